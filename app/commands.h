@@ -1,0 +1,25 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "config/engine_settings.h"
+#include "config/geometry_settings.h"
+
+namespace undistort::app {
+
+// Each adds a subcommand whose callback does the work. Failures are thrown, and main() gives them their exit codes.
+void add_file_command(CLI::App& program);
+void add_inspect_command(CLI::App& program);
+void add_points_command(CLI::App& program);
+void add_map_command(CLI::App& program);
+void add_bench_command(CLI::App& program);
+
+// Options that several subcommands share. The settings must outlive the parse.
+// --config, --quiet and --log-level.
+void add_common_options(CLI::App& command);
+// -c and all that describes the calibration and the view, apart from --stereo.
+void add_geometry_options(CLI::App& command, GeometrySettings& settings);
+// --backend, --gpu, --interp and the like.
+void add_engine_options(CLI::App& command, EngineSettings& settings);
+
+}  // namespace undistort::app

@@ -1,0 +1,18 @@
+# Sets UNDISTORT_HAS_CUDA, and enables the language if it is true.
+set(UNDISTORT_HAS_CUDA FALSE)
+if(UNDISTORT_CUDA)
+  find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+endif()
+if(UNDISTORT_CUDA AND CMAKE_CUDA_COMPILER)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # Machine code for Turing, Ampere, Ada and Hopper; later GPUs compile Hopper's PTX.
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "GPU architectures to build for")
+  endif()
+  enable_language(CUDA)
+  find_package(CUDAToolkit 12 REQUIRED)
+  set(UNDISTORT_HAS_CUDA TRUE)
+elseif(UNDISTORT_CUDA)
+  message(STATUS "nvcc was not found: building the CPU backend only")
+else()
+  message(STATUS "UNDISTORT_CUDA is off: building the CPU backend only")
+endif()

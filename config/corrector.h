@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/geometry_settings.h"
+#include "warp/mapping.h"
+
+namespace undistort {
+
+// A frame as it is stored.
+struct FrameShape {
+  Size size;
+  int quarter_turns = 0;  // Clockwise turns, 0 to 3, that a player applies to show it.
+  bool operator==(const FrameShape&) const = default;
+};
+
+// A file to write beside an output, under the output's name followed by `suffix` (".camera.yaml").
+struct CameraFile {
+  std::string suffix;
+  std::string text;
+};
+
+// The geometry for frames of one shape.
+struct Correction {
+  // One mapping, or two of equal sizes for pictures that lie side by side in both the source and the output.
+  std::vector<std::shared_ptr<const Mapping>> mappings;
+  std::vector<CameraFile> camera_files;
+  // The output's focal length over the source's, each as a share of its frame's width; none if either has none.
+  std::optional<double> focal_ratio;
+
+  Size output_size() const {
+    const Size one = mappings.front()->output_size();
+    return {one.width * static_cast<int>(mappings.size()), one.height};
+  }
+};
+
+// A calibration and a choice of view, which it fits to frames. Everything here throws UsageError, naming the file.
+class Corrector {
+ public:
+  // Reads and checks the files that the settings name.
+  explicit Corrector(const GeometrySettings& settings);
+
+  // Logs a line for each liberty that it takes, such as rescaling or turning the calibration.
+  Correction fit(FrameShape frame) const;
+  // For a size change in mid-stream: the output of fit(first), exactly, drawn from frames of another shape.
+  Correction refit(FrameShape first, FrameShape frame) const;
+
+  // The files that it was read from, which no output may replace.
+  std::vector<std::filesystem::path> input_files() const;
+};
+
+}  // namespace undistort

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "warp/sampling.h"
+
+namespace undistort {
+
+// `automatic` takes the GPU if there is one that works; `cuda` fails rather than fall back.
+enum class BackendChoice : std::uint8_t { automatic, cuda, cpu };
+
+// How and where pixels are sampled.
+struct EngineSettings {
+  Sampling sampling;
+  BackendChoice backend = BackendChoice::automatic;
+  int gpu = -1;     // CUDA's device number, which implies that backend; -1 is the first, if any.
+  int threads = 0;  // For the CPU backend and for building maps; 0 is one for each core.
+  std::size_t pinned_memory = std::size_t{1} << 30;  // Bytes. Past this, buffers are pageable and slower.
+};
+
+}  // namespace undistort

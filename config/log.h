@@ -1,0 +1,10 @@
+#pragma once
+
+#include <spdlog/logger.h>
+
+namespace undistort {
+
+// The library's logger. It writes to stderr; a program may change its level and its sinks before starting work.
+spdlog::logger& logger();
+
+}  // namespace undistort

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "warp/image.h"
+
+namespace undistort {
+
+struct WarpPlan;
+
+// Milliseconds on the backend's own clock, which for CUDA is the GPU's events.
+struct Interval {
+  double start_ms = 0;
+  double end_ms = 0;
+  double ms() const { return end_ms - start_ms; }
+};
+
+// When one frame's stages ran. The CPU backend has only a kernel.
+struct StageTimes {
+  Interval upload;
+  Interval kernel;
+  Interval download;
+};
+
+// One frame on its way. Destroying it waits for it, so declare it after the frames that it reads and writes.
+class Job {
+ public:
+  virtual ~Job() = default;
+  // Blocks until the output is complete, on any one thread. Throws Error if the device failed.
+  virtual StageTimes wait() = 0;
+};
+
+// A plan made ready to run: its maps stay where the backend works for as long as it lives. It outlives its jobs.
+class Warp {
+ public:
+  virtual ~Warp() = default;
+  // The frames are in host memory and have the plan's formats. One thread at a time may call it.
+  virtual std::unique_ptr<Job> submit(const ConstFrameView& source, const FrameView& output) = 0;
+};
+
+// The seam between CPU and CUDA. It outlives its warps.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+  virtual std::string name() const = 0;    // "cuda" or "cpu".
+  virtual std::string device() const = 0;  // For people: "NVIDIA H100", "16 threads, AVX2".
+  // See Undistorter::allocate.
+  virtual Buffer allocate(std::size_t bytes) = 0;
+  virtual std::unique_ptr<Warp> prepare(std::shared_ptr<const WarpPlan> plan) = 0;
+};
+
+}  // namespace undistort

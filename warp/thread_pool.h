@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace undistort {
+
+// The cores that this process may run on.
+int available_cores();
+
+class ThreadPool {
+ public:
+  // `threads` counts the caller of for_each; 0 is one for each available core.
+  explicit ThreadPool(int threads = 0);
+
+  int thread_count() const { return static_cast<int>(workers_.size()) + 1; }
+
+  // Calls task(0) to task(count - 1) in any order, returns when all have, and rethrows a task's exception.
+  // Calls from several threads take turns. A task must not call it.
+  void for_each(int count, const std::function<void(int)>& task);
+
+ private:
+  void serve(const std::stop_token& stop);
+  void take_tasks();
+
+  std::mutex turn_;
+  std::mutex mutex_;
+  std::condition_variable_any work_posted_;
+  std::condition_variable workers_left_;
+  const std::function<void(int)>* task_ = nullptr;
+  int count_ = 0;
+  int busy_workers_ = 0;
+  std::atomic<int> next_ = 0;
+  std::exception_ptr failure_;
+  std::vector<std::jthread> workers_;  // Last, so that they stop before what they use is destroyed.
+};
+
+}  // namespace undistort
