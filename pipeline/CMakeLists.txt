@@ -8,11 +8,12 @@ endif()
 
 if(UNDISTORT_VIDEO)
   pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET GLOBAL libavformat>=59.27 libavcodec libavutil libswscale)
+  find_package(nlohmann_json REQUIRED)
 
   undistort_sources(sources)
   list(FILTER sources EXCLUDE REGEX "/undistorter\\.cpp$")
   add_library(undistort_video STATIC ${sources})
   add_library(undistort::video ALIAS undistort_video)
   undistort_configure(undistort_video)
-  target_link_libraries(undistort_video PUBLIC undistort::core PRIVATE PkgConfig::FFMPEG)
+  target_link_libraries(undistort_video PUBLIC undistort::core PRIVATE PkgConfig::FFMPEG nlohmann_json::nlohmann_json)
 endif()

@@ -1,0 +1,64 @@
+#include <iostream>
+#include <new>
+
+#include "app/commands.h"
+#include "app/common_options.h"
+#include "app/console.h"
+#include "app/exit_code.h"
+#include "config/log.h"
+#include "warp/error.h"
+
+namespace undistort::app {
+namespace {
+
+int run_command(int argc, char** argv) {
+  CLI::App program("Removes lens distortion from video and pictures.", "undistort");
+  program.set_version_flag("--version", "undistort " UNDISTORT_VERSION);
+  program.require_subcommand(0, 1);
+  add_config_option(program);
+  add_file_command(program);
+  add_inspect_command(program);
+  add_points_command(program);
+  add_map_command(program);
+  add_bench_command(program);
+
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return program.exit(request);
+  } catch (const CLI::RuntimeError& outcome) {
+    return outcome.get_exit_code();
+  } catch (const CLI::ConfigError& error) {
+    throw UsageError(program.get_config_ptr()->as<std::string>() + ": " + error.what());
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(std::string(error.what()) + " (see --help)");
+  }
+  if (program.get_subcommands().empty()) {
+    std::cerr << program.help();
+    return exit_usage;
+  }
+  if (!std::cout.flush()) throw Error("cannot write to standard output");
+  return exit_complete;
+}
+
+int report_failure(std::string_view message, int exit_code) {
+  logger().error("{}", message);
+  return exit_code;
+}
+
+}  // namespace
+}  // namespace undistort::app
+
+int main(int argc, char** argv) {
+  using namespace undistort::app;
+  try {
+    attach_console();
+    return run_command(argc, argv);
+  } catch (const undistort::UsageError& error) {
+    return report_failure(error.what(), exit_usage);
+  } catch (const std::bad_alloc&) {
+    return report_failure("out of memory", exit_failed);
+  } catch (const std::exception& error) {
+    return report_failure(error.what(), exit_failed);
+  }
+}

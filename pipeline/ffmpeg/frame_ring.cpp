@@ -1,0 +1,63 @@
+#include "pipeline/ffmpeg/frame_ring.h"
+
+extern "C" {
+#include <libavutil/imgutils.h>
+}
+
+#include <algorithm>
+#include <array>
+
+#include "pipeline/undistorter.h"
+
+namespace undistort {
+namespace {
+
+constexpr int ring_alignment = 64;
+constexpr std::size_t plane_slack = 2 * ring_alignment;
+
+void release_ring_buffer(void* holder, std::uint8_t* /*data*/) { delete static_cast<Buffer*>(holder); }
+
+}  // namespace
+
+FramePtr FrameRing::allocate(AVPixelFormat format, Size size) const {
+  FramePtr frame = new_frame();
+  frame->format = format;
+  frame->width = size.width;
+  frame->height = size.height;
+  // Some encoders read whole blocks past the last row.
+  fill(*frame, {size.width, FFALIGN(size.height, 32)});
+  return frame;
+}
+
+void FrameRing::fill(AVFrame& frame, Size padded) const {
+  // Widening all planes together keeps the ratios between their pitches, on which decoders rely.
+  const auto aligned = [](int pitch) { return pitch % ring_alignment == 0; };
+  for (int width = padded.width;; width += width & -width) {
+    if (av_image_fill_linesizes(frame.linesize, pixel_format_of(frame), width) < 0) throw std::bad_alloc();
+    if (std::all_of(frame.linesize, frame.linesize + 4, aligned)) break;
+  }
+  const std::array<std::ptrdiff_t, 4> pitches{frame.linesize[0], frame.linesize[1], frame.linesize[2],
+                                              frame.linesize[3]};
+  std::array<std::size_t, 4> sizes{};
+  if (av_image_fill_plane_sizes(sizes.data(), pixel_format_of(frame), padded.height, pitches.data()) < 0) {
+    throw std::bad_alloc();
+  }
+
+  std::size_t bytes = 0;
+  for (const std::size_t size : sizes) bytes += size > 0 ? size + plane_slack : 0;
+  Undistorter* engine = engine_;
+  auto holder = std::make_unique<Buffer>(engine != nullptr ? engine->allocate(bytes) : allocate_host(bytes));
+  frame.buf[0] = allocated(av_buffer_create(holder->get(), bytes, release_ring_buffer, holder.get(), 0));
+  std::uint8_t* next = holder.release()->get();
+  for (std::size_t p = 0; p < sizes.size() && sizes[p] > 0; ++p) {
+    frame.data[p] = next;
+    next += sizes[p] + plane_slack;
+  }
+  frame.extended_data = frame.data;
+}
+
+void copy_properties(const AVFrame& from, AVFrame& to) {
+  if (av_frame_copy_props(&to, &from) < 0) throw std::bad_alloc();
+}
+
+}  // namespace undistort

@@ -1,0 +1,87 @@
+#pragma once
+
+extern "C" {
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+#include <libavutil/pixdesc.h>
+}
+
+#include <filesystem>
+#include <memory>
+#include <new>
+#include <string>
+#include <string_view>
+
+#include "warp/size.h"
+
+namespace undistort {
+
+// An owner for an object that FFmpeg frees through a pointer to its pointer.
+template <auto release>
+struct Release {
+  template <class Object>
+  void operator()(Object* object) const noexcept {
+    release(&object);
+  }
+};
+
+using FramePtr = std::unique_ptr<AVFrame, Release<av_frame_free>>;
+using PacketPtr = std::unique_ptr<AVPacket, Release<av_packet_free>>;
+using CodecPtr = std::unique_ptr<AVCodecContext, Release<avcodec_free_context>>;
+using ParametersPtr = std::unique_ptr<AVCodecParameters, Release<avcodec_parameters_free>>;
+
+template <class Object>
+Object* allocated(Object* object) {
+  if (object == nullptr) throw std::bad_alloc();
+  return object;
+}
+
+inline FramePtr new_frame() { return FramePtr(allocated(av_frame_alloc())); }
+inline PacketPtr new_packet() { return PacketPtr(allocated(av_packet_alloc())); }
+inline ParametersPtr new_parameters() { return ParametersPtr(allocated(avcodec_parameters_alloc())); }
+inline CodecPtr new_codec(const AVCodec* codec) { return CodecPtr(allocated(avcodec_alloc_context3(codec))); }
+
+inline Size size_of(const AVFrame& frame) { return {frame.width, frame.height}; }
+inline AVPixelFormat pixel_format_of(const AVFrame& frame) { return static_cast<AVPixelFormat>(frame.format); }
+inline std::string_view bytes_of(const std::uint8_t* data, std::size_t size) {
+  return {reinterpret_cast<const char*>(data), size};
+}
+
+inline constexpr AVRational microseconds{1, AV_TIME_BASE};
+
+// Options for a call that removes those it has used.
+class Dictionary {
+ public:
+  Dictionary() = default;
+  ~Dictionary() { av_dict_free(&entries_); }
+  Dictionary(const Dictionary&) = delete;
+  Dictionary& operator=(const Dictionary&) = delete;
+
+  void set(const std::string& key, const std::string& value) { av_dict_set(&entries_, key.c_str(), value.c_str(), 0); }
+  AVDictionary** address() { return &entries_; }
+
+ private:
+  AVDictionary* entries_ = nullptr;
+};
+
+// A tag's value, or "".
+inline std::string_view tag_value(const AVDictionary* tags, const char* key) {
+  const AVDictionaryEntry* entry = av_dict_get(tags, key, nullptr, 0);
+  return entry != nullptr ? entry->value : "";
+}
+
+// Whether one of a format's comma-separated names is among `names`, which are written the same way.
+bool is_named(const char* format, const char* names);
+
+// What FFmpeg is told that a file is called. It sees only the extension, so a name is never a URL or a pattern to it.
+std::string stand_in_name(const std::filesystem::path& file);
+
+// Whether a codec has no lossy mode.
+bool is_always_lossless(AVCodecID codec);
+
+// Why a call on this thread returned `code`: the error that FFmpeg logged during it, if any, or the code's text.
+std::string failure_reason(int code);
+// Returns a result that is not negative. Otherwise throws Error, "FILE: cannot ACTION: reason".
+int check(int result, const std::filesystem::path& file, std::string_view action);
+
+}  // namespace undistort

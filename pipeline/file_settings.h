@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "config/engine_settings.h"
+#include "config/geometry_settings.h"
+
+namespace undistort {
+
+// Which of the input's frames to take.
+struct Selection {
+  double start = 0;                // Seconds from the input's beginning.
+  std::optional<double> duration;  // Seconds, above 0.
+  int every = 1;                   // Takes the first frame and each Nth after it.
+};
+
+// What may be left out of an output on request.
+enum class Extra : std::uint8_t { audio, subtitles, data, attachments, chapters, rotation };
+
+// How pictures are coded. Names are FFmpeg's; an empty one follows the input.
+struct EncodeSettings {
+  std::string codec;
+  std::map<std::string, std::string> codec_options;
+  std::string pixel_format;
+  std::set<Extra> drop;
+};
+
+// A video, a still or a numbered sequence, and where it goes. "-" is a pipe; the output "null" is discarded.
+struct FileRoute {
+  std::filesystem::path input;
+  std::filesystem::path output;
+  std::filesystem::path mask;  // If set, receives the valid-pixel mask.
+};
+
+struct FileSettings {
+  // One route, or a stereo pair's left and right. With two, geometry.stereo is set for each.
+  std::vector<FileRoute> routes;
+  GeometrySettings geometry;
+  EngineSettings engine;
+  Selection selection;
+  EncodeSettings encode;
+  double sequence_rate = 25;    // Frames a second of an input sequence.
+  std::filesystem::path stats;  // If set, receives the run's figures as JSON.
+  bool overwrite = false;
+  std::vector<std::filesystem::path> other_inputs;  // Further files that no output may replace.
+};
+
+}  // namespace undistort

@@ -1,0 +1,105 @@
+#include "pipeline/output_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <system_error>
+
+#include "warp/error.h"
+
+namespace undistort {
+namespace {
+
+[[noreturn]] void fail_to_write(const std::filesystem::path& path, int error) {
+  throw Error(path.string() + ": cannot write: " + std::generic_category().message(error));
+}
+
+// The extension stays last, so that players open the part.
+std::filesystem::path partial_name(const std::filesystem::path& path, int attempt) {
+  const std::string tail =
+      (attempt == 1 ? ".partial" : ".partial-" + std::to_string(attempt)) + path.extension().string();
+  return path.parent_path() / (path.stem().string().substr(0, NAME_MAX - tail.size()) + tail);
+}
+
+}  // namespace
+
+OutputRules::OutputRules(bool overwrite, std::span<const std::filesystem::path> inputs) : overwrite_(overwrite) {
+  for (const std::filesystem::path& input : inputs) {
+    struct stat status {};
+    if (stat(input.c_str(), &status) == 0) inputs_.emplace(status.st_dev, status.st_ino);
+  }
+}
+
+void OutputRules::check(const std::filesystem::path& path) const {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) {
+    if (errno != ENOENT) fail_to_write(path, errno);
+    return;
+  }
+  if (S_ISDIR(status.st_mode)) throw UsageError(path.string() + ": is a folder, not a file name");
+  if (S_ISCHR(status.st_mode)) return;
+  if (inputs_.contains({status.st_dev, status.st_ino})) {
+    throw UsageError(path.string() + ": is an input, and inputs are never overwritten");
+  }
+  if (!S_ISFIFO(status.st_mode) && !overwrite_) throw UsageError(path.string() + ": exists; --overwrite replaces it");
+}
+
+OutputFile::OutputFile(std::filesystem::path path, const OutputRules& rules)
+    : path_(std::move(path)), target_(path_), working_path_(path_), overwrite_(rules.overwrite()) {
+  rules.check(path_);
+  struct stat existing {};
+  const bool exists = stat(path_.c_str(), &existing) == 0;
+  is_stream_ = exists && !S_ISREG(existing.st_mode);
+  if (is_stream_) return;
+  if (exists && std::filesystem::is_symlink(path_)) target_ = std::filesystem::canonical(path_);
+
+  // A replacement is no more widely readable than the file that it replaces.
+  const mode_t mode = exists ? (existing.st_mode & 0666) | S_IWUSR : 0666;
+  for (int attempt = 1; !owns_working_file_; ++attempt) {
+    working_path_ = partial_name(target_, attempt);
+    const int descriptor = open(working_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (descriptor < 0 && errno != EEXIST) fail_to_write(path_, errno);
+    owns_working_file_ = descriptor >= 0;
+    if (owns_working_file_) close(descriptor);
+  }
+}
+
+OutputFile::OutputFile(OutputFile&& other) noexcept
+    : path_(std::move(other.path_)),
+      target_(std::move(other.target_)),
+      working_path_(std::move(other.working_path_)),
+      overwrite_(other.overwrite_),
+      is_stream_(other.is_stream_),
+      owns_working_file_(std::exchange(other.owns_working_file_, false)) {}
+
+OutputFile::~OutputFile() {
+  if (owns_working_file_) unlink(working_path_.c_str());
+}
+
+void OutputFile::write(std::string_view content) const {
+  std::FILE* file = std::fopen(working_path_.c_str(), "wbe");
+  if (file == nullptr) fail_to_write(path_, errno);
+  int error = std::fwrite(content.data(), 1, content.size(), file) == content.size() ? 0 : errno;
+  if (std::fclose(file) != 0) error = errno;
+  if (error != 0) fail_to_write(path_, error);
+}
+
+void OutputFile::commit() {
+  if (!owns_working_file_) return;
+  int result = renameat2(AT_FDCWD, working_path_.c_str(), AT_FDCWD, target_.c_str(), overwrite_ ? 0 : RENAME_NOREPLACE);
+  if (result != 0 && errno == EINVAL) {  // Network file systems lack the flag.
+    OutputRules().check(target_);
+    result = std::rename(working_path_.c_str(), target_.c_str());
+  }
+  owns_working_file_ = false;
+  if (result != 0) {
+    throw Error(path_.string() + ": cannot take this name (" + std::generic_category().message(errno) +
+                "); the result is in " + working_path_.string());
+  }
+}
+
+}  // namespace undistort

@@ -1,0 +1,96 @@
+#include "pipeline/stills/still_codec.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+
+#include "pipeline/capture/decoder.h"
+#include "warp/error.h"
+
+namespace undistort {
+namespace {
+
+constexpr std::size_t still_probe_bytes = 4096;
+constexpr std::size_t max_still_bytes = INT_MAX - AV_INPUT_BUFFER_PADDING_SIZE;  // What a packet holds.
+
+std::string read_start(const std::filesystem::path& path, std::size_t limit) {
+  std::error_code error;
+  const std::size_t size = std::filesystem::file_size(path, error);
+  if (error) check(AVERROR(error.value()), path, "read");
+  if (size > max_still_bytes) throw Error(path.string() + ": is over the limit of 2 GiB for a still");
+  std::string content(std::min(size, limit), '\0');
+  std::ifstream file(path, std::ios::binary);
+  if (!file.read(content.data(), std::ssize(content))) check(AVERROR(errno != 0 ? errno : EIO), path, "read");
+  return content;
+}
+
+// The name of the demuxer that likes the start of a file best, or "".
+std::string_view probe_start(std::string_view content) {
+  std::string padded(content.substr(0, still_probe_bytes));
+  const int size = static_cast<int>(padded.size());
+  padded.append(AVPROBE_PADDING_SIZE, '\0');
+  const AVProbeData data{.filename = "", .buf = reinterpret_cast<unsigned char*>(padded.data()), .buf_size = size};
+  const AVInputFormat* format = av_probe_input_format(&data, 1);
+  return format != nullptr ? format->name : "";
+}
+
+// The content outranks the extension, since pictures are often saved under the wrong one.
+AVCodecID still_codec_for_file(const std::filesystem::path& path, std::string_view content) {
+  constexpr std::string_view suffix = "_pipe";
+  std::string_view demuxer = probe_start(content);
+  if (!demuxer.ends_with(suffix)) return still_codec_for_name(path);
+  demuxer.remove_suffix(suffix.size());
+  const AVCodecID probed = still_codec_for_name("probed." + std::string(demuxer));
+  return probed != AV_CODEC_ID_NONE ? probed : still_codec_for_name(path);
+}
+
+}  // namespace
+
+AVCodecID still_codec_for_name(const std::filesystem::path& name) {
+  const std::string stand_in = stand_in_name(name);
+  const AVOutputFormat* stills = av_guess_format("image2", nullptr, nullptr);
+  // AVIF is a container; .y is bare samples.
+  const bool is_still = av_match_ext(stand_in.c_str(), stills->extensions) != 0
+                            ? av_match_ext(stand_in.c_str(), "avif,y") == 0
+                            : av_match_ext(stand_in.c_str(), "webp") != 0;
+  return is_still ? av_guess_codec(stills, nullptr, stand_in.c_str(), nullptr, AVMEDIA_TYPE_VIDEO) : AV_CODEC_ID_NONE;
+}
+
+bool is_still_file(const std::filesystem::path& path) {
+  return still_codec_for_name(path) != AV_CODEC_ID_NONE && std::filesystem::is_regular_file(path) &&
+         probe_start(read_start(path, still_probe_bytes)) != "apng";
+}
+
+DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ring) {
+  DecodedStill still{.content = read_start(path, max_still_bytes)};
+  if (still.content.empty()) return {.complaint = "the file is empty"};
+  still.codec = still_codec_for_file(path, still.content);
+
+  const ParametersPtr parameters = new_parameters();
+  parameters->codec_type = AVMEDIA_TYPE_VIDEO;
+  parameters->codec_id = still.codec;
+  Decoder decoder(avcodec_find_decoder(still.codec), *parameters, {1, 1}, 1, ring, path);
+  const PacketPtr packet = new_packet();
+  check(av_new_packet(packet.get(), static_cast<int>(still.content.size())), path, "read");
+  std::ranges::copy(still.content, packet->data);
+  decoder.send(packet.get());
+  still.frame = decoder.receive();
+  if (!still.frame) {
+    decoder.send(nullptr);
+    still.frame = decoder.receive();
+  }
+  still.complaint = decoder.take_complaint();
+  if (!still.frame && still.complaint.empty()) still.complaint = "it holds no picture";
+  still.lossless = still.frame && decoder.is_lossless(*still.frame);
+  return still;
+}
+
+std::string encode_only_frame(AVCodecContext& encoder, const AVFrame& frame, const std::filesystem::path& name) {
+  const PacketPtr packet = new_packet();
+  check(avcodec_send_frame(&encoder, &frame), name, "encode");
+  check(avcodec_send_frame(&encoder, nullptr), name, "encode");
+  check(avcodec_receive_packet(&encoder, packet.get()), name, "encode");
+  return std::string(bytes_of(packet->data, packet->size));
+}
+
+}  // namespace undistort

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "pipeline/ffmpeg/frame_ring.h"
+
+namespace undistort {
+
+// The codec of the still pictures that have this name's extension, or AV_CODEC_ID_NONE.
+AVCodecID still_codec_for_name(const std::filesystem::path& name);
+
+// Whether a file is one picture. A .png may turn out to be an animation.
+bool is_still_file(const std::filesystem::path& path);
+
+struct DecodedStill {
+  FramePtr frame;         // Null if nothing could be saved.
+  std::string complaint;  // What is wrong with the file, or "".
+  std::string content;    // The file itself, for its metadata.
+  AVCodecID codec = AV_CODEC_ID_NONE;
+  bool lossless = false;
+};
+
+// Throws Error if the file cannot be read or the picture is oversize.
+DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ring);
+
+// The whole file that a newly opened encoder makes of one frame.
+std::string encode_only_frame(AVCodecContext& encoder, const AVFrame& frame, const std::filesystem::path& name);
+
+}  // namespace undistort
