@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "warp/lens/plane_domain.h"
+#include "warp/lens/radial_curve.h"
+
+namespace undistort {
+
+// Radial, decentring and thin-prism distortion of the plane, which several models apply after their own projection:
+//   x' = x N(s)/D(s) + (2 p1 x y + p2 (s + 2 x^2)) (1 + p3 s + p4 s^2) + s1 s + s2 s^2,   s = x^2 + y^2
+//   y' = y N(s)/D(s) + (2 p2 x y + p1 (s + 2 y^2)) (1 + p3 s + p4 s^2) + s3 s + s4 s^2
+struct BrownTerms {
+  std::vector<double> numerator{1};
+  std::vector<double> denominator{1};
+  double p1 = 0, p2 = 0, p3 = 0, p4 = 0;
+  double s1 = 0, s2 = 0, s3 = 0, s4 = 0;
+};
+
+class BrownDistortion {
+ public:
+  BrownDistortion(const BrownTerms& terms, double max_radius)
+      : terms_(terms),
+        has_higher_terms_(terms.p3 != 0 || terms.p4 != 0 || terms.s1 != 0 || terms.s2 != 0 || terms.s3 != 0 ||
+                          terms.s4 != 0),
+        radial_(Polynomial(terms.numerator), Polynomial(terms.denominator), max_radius),
+        domain_([this](Vec2 p) { return warp(p); }, radial_.limit()) {}
+
+  Vec2 distort(Vec2 p) const { return domain_.contains(p) ? warp(p).point : no_point; }
+
+  Vec2 undistort(Vec2 distorted) const {
+    const double r = norm(distorted);
+    const Vec2 guess = r > 0 ? distorted * (radial_.estimate_inverse(r) / r) : distorted;
+    return domain_.invert([this](Vec2 p) { return warp(p); }, distorted, guess);
+  }
+
+  const RadialCurve& radial() const { return radial_; }
+
+ private:
+  // Inlined so that distort() does not pay for the Jacobian.
+  [[gnu::always_inline]] Warped warp(Vec2 p) const {
+    const BrownTerms& t = terms_;
+    const double s = dot(p, p);
+    const ValueAndSlope gain = radial_.gain(s);
+    Vec2 shift{2 * t.p1 * p.x * p.y + t.p2 * (s + 2 * p.x * p.x), 2 * t.p2 * p.x * p.y + t.p1 * (s + 2 * p.y * p.y)};
+    const double shear = 2 * (t.p1 * p.x + t.p2 * p.y);
+    Mat2 jacobian{{2 * t.p1 * p.y + 6 * t.p2 * p.x, shear}, {shear, 2 * t.p2 * p.x + 6 * t.p1 * p.y}};
+    Vec2 by_s = p * gain.slope;
+    if (has_higher_terms_) {
+      const double growth = 1 + s * (t.p3 + s * t.p4);
+      by_s = by_s + shift * (t.p3 + 2 * s * t.p4) + Vec2{t.s1 + 2 * s * t.s2, t.s3 + 2 * s * t.s4};
+      shift = shift * growth + Vec2{t.s1 + s * t.s2, t.s3 + s * t.s4} * s;
+      jacobian = {jacobian.x * growth, jacobian.y * growth};
+    }
+    return {p * gain.value + shift,
+            {jacobian.x + Vec2{gain.value, 0} + p * (2 * by_s.x), jacobian.y + Vec2{0, gain.value} + p * (2 * by_s.y)}};
+  }
+
+  BrownTerms terms_;
+  bool has_higher_terms_;
+  RadialCurve radial_;
+  PlaneDomain domain_;
+};
+
+}  // namespace undistort

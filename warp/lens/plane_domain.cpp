@@ -1,0 +1,41 @@
+#include "warp/lens/plane_domain.h"
+
+#include "warp/lens/solve.h"
+
+namespace undistort {
+
+PlaneDomain::PlaneDomain(const std::function<Warped(Vec2)>& warp, double max_radius) {
+  // Even steps of angle are dense near the axis, where the picture is, and still reach the horizon.
+  std::array<double, 160> stops{};
+  for (std::size_t i = 0; i < stops.size(); ++i) {
+    stops[i] = std::tan(std::atan(max_radius) * static_cast<double>(i + 1) / stops.size());
+  }
+  stops.back() = max_radius;
+
+  for (int d = 0; d < directions; ++d) {
+    const double angle = radians(360.0 * d / directions - 180);
+    const Vec2 direction{std::cos(angle), std::sin(angle)};
+    const auto unfolded = [&](double r) { return determinant(warp(direction * r).jacobian) > 0; };
+    double radius = 0;
+    for (const double stop : stops) {
+      radius = unfolded(stop) ? stop : last_where(radius, stop, unfolded, 40);
+      if (radius != stop) break;
+    }
+    radii_[d] = radius;
+    constexpr double slack_between_directions = 1.02;
+    reach_ = std::max(reach_, norm(warp(direction * radius).point) * slack_between_directions);
+  }
+  radii_.back() = radii_.front();
+  inner_radius_ = *std::min_element(radii_.begin(), radii_.end());
+  outer_radius_ = *std::max_element(radii_.begin(), radii_.end());
+}
+
+double PlaneDomain::radius_towards(Vec2 p) const {
+  if (!is_finite(p)) return 0;
+  const double position = (degrees(std::atan2(p.y, p.x)) + 180) * directions / 360;
+  const int index = std::clamp(static_cast<int>(position), 0, directions - 1);
+  // The harmonic mean stays near the nearer fold where only one of the two directions has any.
+  return 1 / std::lerp(1 / radii_[index], 1 / radii_[index + 1], position - index);
+}
+
+}  // namespace undistort

@@ -1,0 +1,153 @@
+#include "warp/view/fit_view.h"
+
+#include "warp/error.h"
+#include "warp/lens/solve.h"
+#include "warp/view/coverage.h"
+#include "warp/view/reframing.h"
+
+namespace undistort {
+namespace {
+
+// How far from the axis a ray on the horizon lands when it is half this many degrees to the side.
+double half_width_on_plane(const Lens& lens, double fov) {
+  return lens.project({std::sin(radians(fov / 2)), 0, std::cos(radians(fov / 2))}).x;
+}
+
+// Zooming out by 2 halves the focal length.
+Camera zoomed_out(const Camera& camera, double zoom) {
+  const Affine2& k = camera.matrix();
+  return camera.with_sensor({{k.linear.x * (1 / zoom), k.linear.y * (1 / zoom)}, k.offset}, camera.size());
+}
+
+// Pinhole and stereographic pictures grow without bound, so fitted views stop while they are still of use.
+double widest_zoom(const Camera& camera, Projection projection) {
+  const bool is_flat = projection == Projection::pinhole;
+  const double fov = is_flat ? 120 : projection == Projection::stereographic ? 270 : 360;
+  const Vec2 half = frame_center(camera.size());
+  const Vec2 focal = camera.focal_length();
+  const double extent = is_flat && half.y > half.x ? half.y / focal.y : std::max(half.x, 0.5) / focal.x;
+  return half_width_on_plane(camera.lens(), fov) / extent;
+}
+
+// The widest zoom, up to `zoom`, that leaves no fill. Within its domain a lens keeps insides inside, so only the
+// border needs checking.
+double zoom_without_fill(const Eye& eye, double zoom) {
+  const Size source = eye.source.size();
+  const Vec2 center = eye.view.camera.matrix().offset;
+  // A map may be off by 0.004 px, and must still stay inside.
+  const double margin = source.width > 1 && source.height > 1 ? 0.005 : -0.005;
+  if (!is_inside(eye.source_from_output(center), source, margin)) {
+    throw UsageError("the view's centre lies outside the picture, so no view is free of fill; use --view full or --fov");
+  }
+  // Coarse passes come close to the answer, and spare the fine ones most of their searches.
+  for (const int stride : {512, 32, 1}) {
+    const std::vector<Vec2> border = border_pixels(eye.view.camera.size(), stride);
+    for (bool narrowed = true; narrowed;) {
+      narrowed = false;
+      for (const Vec2 pixel : border) {
+        const auto has_picture = [&](double z) {
+          return is_inside(eye.source_from_output(center + (pixel - center) * z), source, margin);
+        };
+        if (has_picture(zoom)) continue;
+        zoom = last_where(0, zoom, has_picture, 36) * (1 - 1e-7);
+        narrowed = true;
+      }
+    }
+  }
+  return zoom;
+}
+
+// The narrowest zoom that shows all the valid picture; infinite if the projection cannot.
+double zoom_with_everything(const Eye& eye) {
+  const Vec2 center = eye.view.camera.matrix().offset;
+  const Vec2 last = frame_center(eye.view.camera.size()) * 2;
+  const Mat3 view_from_source = inverse(eye.view.source_from_view);
+  double zoom = 0;
+  for (const Vec3 ray : picture_outline(eye.source)) {
+    const Vec2 offset = eye.view.camera.project(view_from_source * ray) - center;
+    if (!is_finite(offset)) return std::numeric_limits<double>::infinity();
+    zoom = std::max({zoom, -offset.x / center.x, offset.x / (last.x - center.x), -offset.y / center.y,
+                     offset.y / (last.y - center.y)});
+  }
+  return zoom > 0 ? zoom * (1 + 1e-5) : 1;  // The outline is only sampled.
+}
+
+Camera with_fov(const Camera& camera, double fov) {
+  const Vec2 center = frame_center(camera.size());
+  const bool is_endless = camera.lens().is_pinhole() || camera.spec().model == "stereographic";
+  const int limit = camera.lens().is_pinhole() ? 180 : 360;
+  if (!(fov >= 0.01 && (is_endless ? fov < limit : fov <= limit))) {
+    throw UsageError("--fov must lie between 0.01 and " + std::to_string(limit) + " degrees for this --projection");
+  }
+  const double fx = std::max(center.x, 0.5) / half_width_on_plane(camera.lens(), fov);
+  const Vec2 focal = camera.focal_length();
+  return camera.with_sensor(camera_matrix(fx, fx * (focal.y / focal.x), center.x, center.y), camera.size());
+}
+
+// Keeps the width of the view and the shape of its pixels.
+Camera resized(const Camera& camera, Size size) {
+  const Size old = camera.size();
+  if (size == old) return camera;
+  return camera.reframed(scaling(old, size, Vec2{1, 1} * size_ratio(old, size).x), size);
+}
+
+// The first source's own focal length, at the sources' mean principal point.
+Camera natural_camera(std::span<const Stance> stances, const ViewOptions& options) {
+  const Camera& first = stances.front().source;
+  const Size size = options.size.value_or(first.size());
+  const Vec2 focal = first.focal_length() * size_ratio(first.size(), size).x;
+  Vec2 center;
+  for (const Stance& stance : stances) {
+    center = center + stretching(stance.source.size(), size) * stance.source.principal_point();
+  }
+  center = center * (1.0 / static_cast<double>(stances.size()));
+  const std::string model(projection_names.at(static_cast<std::size_t>(options.projection)));
+  return {{model}, camera_matrix(focal.x, focal.y, center.x, center.y), size};
+}
+
+View redirected(View view, Direction direction) {
+  const Mat3 old_from_new = rotation_about({0, radians(direction.yaw), 0}) *
+                            rotation_about({radians(direction.pitch), 0, 0}) *
+                            rotation_about({0, 0, radians(direction.roll)});
+  view.source_from_view = view.source_from_view * old_from_new;
+  view.translation = transposed(old_from_new) * view.translation;
+  return view;
+}
+
+// A picture with no distortion is its own widest view, even past 120 degrees, and needs no margin.
+bool is_already_the_view(const Eye& eye) {
+  const Camera& view = eye.view.camera;
+  return eye.source.lens().is_pinhole() && view.lens().is_pinhole() && eye.source.matrix() == view.matrix() &&
+         eye.source.size() == view.size() && eye.view.source_from_view == Mat3{};
+}
+
+}  // namespace
+
+std::vector<Eye> fit_view(std::span<const Stance> stances, const ViewOptions& options) {
+  Camera camera = natural_camera(stances, options);
+  std::vector<Eye> eyes;
+  for (const Stance& stance : stances) {
+    eyes.push_back({stance.source, redirected({camera, stance.source_from_view, stance.translation}, options.direction)});
+  }
+
+  if (options.fov) {
+    camera = with_fov(camera, *options.fov);
+  } else if (options.framing != Framing::same && !std::all_of(eyes.begin(), eyes.end(), is_already_the_view)) {
+    const bool is_full = options.framing == Framing::full;
+    const double widest = widest_zoom(camera, options.projection);
+    double zoom = is_full ? 0 : widest;
+    for (const Eye& eye : eyes) zoom = is_full ? std::max(zoom, zoom_with_everything(eye)) : zoom_without_fill(eye, zoom);
+    if (!(zoom > 1e-3)) throw UsageError("the lens is valid on no more than a speck of the picture");
+    camera = zoomed_out(camera, std::min(zoom, widest));
+  }
+  for (Eye& eye : eyes) eye.view.camera = camera;
+  return eyes;
+}
+
+View adjust_view(View view, const ViewOptions& options) {
+  if (options.size) view.camera = resized(view.camera, *options.size);
+  if (options.fov) view.camera = with_fov(view.camera, *options.fov);
+  return redirected(view, options.direction);
+}
+
+}  // namespace undistort

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <array>
+
+#include "warp/view/fit_view.h"
+
+namespace undistort {
+
+// Turns two cameras to face the same way, square to their baseline, so that a point has one row in both views. If one
+// camera stands above the other, it has one column instead. Throws UsageError if no such turn exists.
+std::array<Stance, 2> rectify(const Camera& left, const Camera& right, const Pose& right_from_left);
+
+}  // namespace undistort
