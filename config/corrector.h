@@ -51,6 +51,12 @@ class Corrector {
 
   // The files that it was read from, which no output may replace.
   std::vector<std::filesystem::path> input_files() const;
+  // The size of the frames that it takes without rescaling, if it knows one.
+  std::optional<Size> natural_size() const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
 };
 
 }  // namespace undistort

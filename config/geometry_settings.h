@@ -2,16 +2,44 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "warp/view/stored_mapping.h"
+#include "warp/view/view_options.h"
 
 namespace undistort {
 
 // Which pictures of a stereo pair a frame holds.
 enum class Stereo : std::uint8_t { off, left, right, side_by_side };
 
+// What a file's unlabelled coefficients mean.
+enum class ModelChoice : std::uint8_t { from_file, radtan, fisheye };
+
+// How the camera made frames of another aspect ratio than its calibration's. If that is unknown, they are refused.
+enum class AspectChange : std::uint8_t { unknown, cropped, stretched };
+
 // Everything that decides where pixels go.
 struct GeometrySettings {
   std::filesystem::path calibration;
+  // For a pair: the right camera's file, or OpenCV's extrinsics.
+  std::filesystem::path second_calibration;
+  // A name or an index from 0; for a pair, two with a comma between. Needed if the file's cameras differ.
+  std::string camera;
+  ModelChoice model = ModelChoice::from_file;
+  std::optional<Size> calibration_size;  // Replaces the file's.
+  AspectChange aspect_change = AspectChange::unknown;
+
+  ViewOptions view;
+  std::filesystem::path view_file;  // A calibration whose pinhole camera is the view.
+  bool inverse = false;             // Frames show the view, and the output the real camera.
   Stereo stereo = Stereo::off;
+
+  // A stored map, in place of all the above.
+  std::filesystem::path map;
+  // Decodes a map that is a picture rather than a .npy array. undistort::video has one: read_st_map.
+  std::function<StoredMap(const std::filesystem::path&)> read_map_picture;
 };
 
 }  // namespace undistort

@@ -129,7 +129,8 @@ std::string describe(const LensSpec& spec) {
   for (std::size_t i = 0; i < named; ++i) {
     text << (i == 0 ? " (" : ", ") << model.coefficients[i] << " = " << spec.coefficients[i];
   }
-  if (model.unnamed > 0 && spec.coefficients.size() > named) text << " and " << spec.coefficients.size() - named << " more";
+  if (model.unnamed > 0 && spec.coefficients.size() > named)
+    text << " and " << spec.coefficients.size() - named << " more";
   if (named > 0) text << ")";
   return text.str();
 }

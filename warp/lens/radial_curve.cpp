@@ -7,9 +7,8 @@ namespace undistort {
 RadialCurve::RadialCurve(Polynomial numerator, Polynomial denominator, double max_radius)
     : numerator_(std::move(numerator)), denominator_(std::move(denominator)), limit_(max_radius) {
   // With s = r^2, the curve's slope has the sign of N D - 2 s (N D' - N' D).
-  const Polynomial slope =
-      numerator_ * denominator_ -
-      Polynomial({0, 2}) * (numerator_ * denominator_.derivative() - numerator_.derivative() * denominator_);
+  const Polynomial slope = numerator_ * denominator_ - Polynomial({0, 2}) * (numerator_ * denominator_.derivative() -
+                                                                             numerator_.derivative() * denominator_);
   std::vector<double> breaks = slope.roots(0, limit_ * limit_);
   for (const double pole : denominator_.roots(0, limit_ * limit_)) breaks.push_back(pole * (1 - 1e-9));
   std::sort(breaks.begin(), breaks.end());

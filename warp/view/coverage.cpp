@@ -17,7 +17,9 @@ double domain_angle_towards(const Lens& lens, double azimuth) {
 double picture_angle_towards(const Camera& camera, Vec2 direction) {
   const Vec2 on_plane = inverse(camera.matrix().linear) * direction;
   const double azimuth = std::atan2(on_plane.y, on_plane.x);
-  const auto is_seen = [&](double angle) { return is_inside(camera.project(ray_off_axis(azimuth, angle)), camera.size()); };
+  const auto is_seen = [&](double angle) {
+    return is_inside(camera.project(ray_off_axis(azimuth, angle)), camera.size());
+  };
   return last_where(0, std::numbers::pi, is_seen);
 }
 
@@ -61,7 +63,8 @@ FieldOfView field_of_view(const Camera& camera) {
 
 double domain_angle(const Lens& lens) {
   double angle = std::numbers::pi;
-  for (int azimuth = 0; azimuth < 360; azimuth += 5) angle = std::min(angle, domain_angle_towards(lens, radians(azimuth)));
+  for (int azimuth = 0; azimuth < 360; azimuth += 5)
+    angle = std::min(angle, domain_angle_towards(lens, radians(azimuth)));
   return angle;
 }
 

@@ -37,7 +37,8 @@ double zoom_without_fill(const Eye& eye, double zoom) {
   // A map may be off by 0.004 px, and must still stay inside.
   const double margin = source.width > 1 && source.height > 1 ? 0.005 : -0.005;
   if (!is_inside(eye.source_from_output(center), source, margin)) {
-    throw UsageError("the view's centre lies outside the picture, so no view is free of fill; use --view full or --fov");
+    throw UsageError(
+        "the view's centre lies outside the picture, so no view is free of fill; use --view full or --fov");
   }
   // Coarse passes come close to the answer, and spare the fine ones most of their searches.
   for (const int stride : {512, 32, 1}) {
@@ -127,7 +128,8 @@ std::vector<Eye> fit_view(std::span<const Stance> stances, const ViewOptions& op
   Camera camera = natural_camera(stances, options);
   std::vector<Eye> eyes;
   for (const Stance& stance : stances) {
-    eyes.push_back({stance.source, redirected({camera, stance.source_from_view, stance.translation}, options.direction)});
+    eyes.push_back(
+        {stance.source, redirected({camera, stance.source_from_view, stance.translation}, options.direction)});
   }
 
   if (options.fov) {
@@ -136,7 +138,8 @@ std::vector<Eye> fit_view(std::span<const Stance> stances, const ViewOptions& op
     const bool is_full = options.framing == Framing::full;
     const double widest = widest_zoom(camera, options.projection);
     double zoom = is_full ? 0 : widest;
-    for (const Eye& eye : eyes) zoom = is_full ? std::max(zoom, zoom_with_everything(eye)) : zoom_without_fill(eye, zoom);
+    for (const Eye& eye : eyes)
+      zoom = is_full ? std::max(zoom, zoom_with_everything(eye)) : zoom_without_fill(eye, zoom);
     if (!(zoom > 1e-3)) throw UsageError("the lens is valid on no more than a speck of the picture");
     camera = zoomed_out(camera, std::min(zoom, widest));
   }

@@ -9,7 +9,10 @@ namespace {
 class ReframedMapping final : public Mapping {
  public:
   ReframedMapping(std::shared_ptr<const Mapping> inner, const Reframing& source, const Reframing& output)
-      : inner_(std::move(inner)), source_(source), output_size_(output.size), old_output_(inverse(output.new_from_old)) {}
+      : inner_(std::move(inner)),
+        source_(source),
+        output_size_(output.size),
+        old_output_(inverse(output.new_from_old)) {}
 
   Size source_size() const override { return source_.size; }
   Size output_size() const override { return output_size_; }

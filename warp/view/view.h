@@ -17,7 +17,9 @@ struct Eye {
   Camera source;
   View view;
 
-  Vec2 source_from_output(Vec2 pixel) const { return source.project(view.source_from_view * view.camera.unproject(pixel)); }
+  Vec2 source_from_output(Vec2 pixel) const {
+    return source.project(view.source_from_view * view.camera.unproject(pixel));
+  }
 };
 
 }  // namespace undistort

@@ -1,0 +1,125 @@
+#include "app/geometry_options.h"
+
+#include <algorithm>
+#include <map>
+
+#include "app/commands.h"
+#include "config/document/text.h"
+#include "pipeline/geometry/map_export.h"
+
+namespace undistort::app {
+namespace {
+
+// Lets a word on the command line choose a value.
+template <class Target, class Value>
+void add_word_option(CLI::App& command, const std::string& name, Target& target,
+                     const std::vector<std::pair<std::string, Value>>& words, const std::string& help) {
+  std::vector<std::string> names(words.size());
+  std::transform(words.begin(), words.end(), names.begin(), [](const auto& word) { return word.first; });
+  const auto set = [&target, words](const std::string& given) {
+    for (const auto& word : words) {
+      if (word.first == given) target = word.second;
+    }
+  };
+  command.add_option_function<std::string>(name, set, help)->check(CLI::IsMember(names));
+}
+
+void add_calibration_options(CLI::App& command, GeometrySettings& settings) {
+  const auto set_files = [&settings](const std::vector<std::string>& paths) {
+    if (paths.size() > 2) throw CLI::ValidationError("-c", "takes one file, or two for a stereo pair");
+    settings.calibration = paths.front();
+    if (paths.size() == 2) settings.second_calibration = paths.back();
+  };
+  command
+      .add_option_function<std::vector<std::string>>(
+          "-c,--calibration", set_files, "The calibration, in any known format; twice for a pair that is in two files")
+      ->allow_extra_args(false)
+      ->type_name("FILE");
+  command
+      .add_option("--camera", settings.camera, "Which of its cameras: a name or an index from 0; LEFT,RIGHT for a pair")
+      ->type_name("NAME");
+  add_word_option<ModelChoice, ModelChoice>(command, "--model", settings.model,
+                                            {{"radtan", ModelChoice::radtan}, {"fisheye", ModelChoice::fisheye}},
+                                            "The lens model, if the file leaves it open");
+  add_size_option(command, "--calibration-size", settings.calibration_size, "The picture size that it was made at");
+  add_word_option<AspectChange, AspectChange>(
+      command, "--aspect-change", settings.aspect_change,
+      {{"cropped", AspectChange::cropped}, {"stretched", AspectChange::stretched}},
+      "How the camera made frames of another aspect ratio than the calibration's");
+}
+
+void add_view_options(CLI::App& command, GeometrySettings& settings) {
+  ViewOptions& view = settings.view;
+  const auto set_view = [&settings](const std::string& word) {
+    const std::map<std::string, Framing> framings{
+        {"crop", Framing::crop}, {"full", Framing::full}, {"same", Framing::same}};
+    if (framings.contains(word)) {
+      settings.view.framing = framings.at(word);
+    } else if (std::filesystem::exists(word)) {
+      settings.view_file = word;
+    } else {
+      throw CLI::ValidationError("--view", "'" + word + "' is not crop, full, same or a calibration file");
+    }
+  };
+  command
+      .add_option_function<std::string>("--view", set_view,
+                                        "crop: no fill; full: all the picture; same: the lens's focal length; or a "
+                                        "file's pinhole camera. Default: the calibration's own output, or else crop")
+      ->type_name("crop|full|same|FILE");
+  command
+      .add_option_function<double>(
+          "--fov", [&view](double fov) { view.fov = fov; }, "Horizontal field of view")
+      ->type_name("DEGREES");
+  add_size_option(command, "--size", view.size, "The output's size");
+  const auto set_direction = [&view](const std::array<double, 3>& angles) {
+    view.direction = {angles[0], angles[1], angles[2]};
+  };
+  command
+      .add_option_function<std::array<double, 3>>("--rotate", set_direction,
+                                                  "Turn the view right, up and clockwise, in degrees")
+      ->delimiter(',')
+      ->type_name("YAW,PITCH,ROLL");
+  std::vector<std::pair<std::string, Projection>> projections;
+  projections.reserve(projection_names.size());
+  for (const std::string_view name : projection_names)
+    projections.emplace_back(name, static_cast<Projection>(projections.size()));
+  add_word_option(command, "--projection", view.projection, projections, "The output's projection (default: pinhole)");
+  command.add_flag("--inverse", settings.inverse, "Put the distortion back into pictures of this view");
+}
+
+}  // namespace
+
+void add_size_option(CLI::App& command, const std::string& name, std::optional<Size>& size, const std::string& help) {
+  const auto set = [&size, name](const std::string& text) {
+    const std::size_t cross = text.find_first_of("xX");
+    const auto side = [&](std::string_view word) {
+      const double value = parse_number(word).value_or(0);
+      if (cross == std::string::npos || !(value >= 1 && value < 1e9) || value != std::floor(value)) {
+        throw CLI::ValidationError(name, "'" + text + "' is not a size such as 1920x1080");
+      }
+      return static_cast<int>(value);
+    };
+    size = Size{side(text.substr(0, cross)), side(text.substr(cross + 1))};
+  };
+  command.add_option_function<std::string>(name, set, help)->type_name("WxH");
+}
+
+void add_eye_option(CLI::App& command, GeometrySettings& settings) {
+  add_word_option<Stereo, Stereo>(command, "--stereo", settings.stereo,
+                                  {{"left", Stereo::left}, {"right", Stereo::right}},
+                                  "Rectify a pair, and take this camera of it");
+}
+
+void add_lens_options(CLI::App& command, GeometrySettings& settings) {
+  add_calibration_options(command, settings);
+  add_view_options(command, settings);
+}
+
+void add_geometry_options(CLI::App& command, GeometrySettings& settings) {
+  add_lens_options(command, settings);
+  command.add_option("--map", settings.map, "Use a stored map (.npy, or an ST map) in place of a calibration")
+      ->type_name("FILE");
+  settings.read_map_picture = read_st_map;
+}
+
+}  // namespace undistort::app

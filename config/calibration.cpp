@@ -1,0 +1,122 @@
+#include "config/calibration.h"
+
+#include <memory>
+#include <utility>
+
+#include "config/document/parsers.h"
+#include "config/document/text.h"
+#include "config/formats/readers.h"
+#include "config/naming_errors.h"
+
+namespace undistort {
+namespace {
+
+struct ReadFile {
+  std::string format;
+  Cameras cameras;
+  std::unique_ptr<Field> tree = std::make_unique<Field>();
+};
+
+template <class Input>
+using Readers = std::initializer_list<std::pair<const char*, Cameras (*)(Input)>>;
+
+template <class Input>
+bool try_readers(Readers<Input> readers, Input input, ReadFile& file) {
+  for (const auto& [format, read] : readers) {
+    file.cameras = read(input);
+    file.format = format;
+    if (!file.cameras.empty()) return true;
+  }
+  return false;
+}
+
+// The most particular formats come first; the last takes any names that OpenCV's numbers go by.
+void read_tree(ReadFile& file) {
+  try_readers<const Field&>(
+      {// READERS
+       {"OpenCV or ROS", read_opencv}},
+      *file.tree, file);
+}
+
+void parse_tree(const std::string& text, std::unique_ptr<Field>& tree) {
+  std::string_view start = text;
+  start = take_piece(start);
+  if (start.empty()) throw UsageError("the file is empty");
+  if (start.starts_with('<')) return parse_xml(text, *tree);
+  if (!start.starts_with('{') && !start.starts_with('[') && !start.starts_with('/')) return parse_yaml(text, *tree);
+
+  const std::string complaint = parse_json(text, *tree);
+  if (complaint.empty()) return;
+  // Python writes NaN and single quotes, and OpenCV `0.`; YAML takes them all.
+  tree = std::make_unique<Field>();
+  try {
+    parse_yaml(text, *tree);
+  } catch (const UsageError&) {
+    throw UsageError(complaint);
+  }
+}
+
+ReadFile read_one_file(std::string bytes) {
+  ReadFile file;
+  if (bytes.starts_with("PK\3\4")) {
+    parse_npz(bytes, *file.tree);
+  } else {
+    // BINARY
+    const std::string text = decode_text(std::move(bytes));
+    if (text.find('\0') != std::string::npos) return file;
+    // TEXT
+    parse_tree(text, file.tree);
+  }
+  read_tree(file);
+  return file;
+}
+
+}  // namespace
+
+Calibration parse_calibration(std::vector<CalibrationText> files) {
+  Calibration calibration;
+  std::vector<ReadFile> parts;
+  for (CalibrationText& file : files) {
+    file.name = printable(file.name, 4096);
+    calibration.origin += (parts.empty() ? "" : " and ") + file.name;
+    parts.push_back(naming_errors(file.name, [&] { return read_one_file(std::move(file.bytes)); }));
+  }
+
+  const auto has_extrinsics = [](const ReadFile& part) { return part.cameras.empty() && part.tree->find({"t", "p1"}); };
+  if (parts.size() == 2 && has_extrinsics(parts[0])) {
+    std::swap(parts[0], parts[1]);
+    std::swap(files[0], files[1]);
+  }
+  naming_errors(calibration.origin, [&] {
+    if (parts.size() != 2 || !has_extrinsics(parts[1])) return;
+    for (const auto& field : parts[1].tree->children()) parts[0].tree->add_copy(field->name(), *field);
+    parts.pop_back();
+    read_tree(parts[0]);
+  });
+
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    naming_errors(files[i].name, [&] {
+      if (has_extrinsics(parts[i])) {
+        throw UsageError("it holds a pair's extrinsics but no camera matrix; give the intrinsics with another -c");
+      }
+      if (parts[i].cameras.empty()) throw UsageError("not a calibration in any known format: no camera matrix found");
+    });
+    for (CameraRecord& camera : parts[i].cameras) {
+      camera.name = printable(camera.name);
+      calibration.cameras.push_back(std::move(camera));
+    }
+  }
+  calibration.format = parts.at(0).format;
+  return calibration;
+}
+
+Calibration read_calibration(std::span<const std::filesystem::path> paths) {
+  constexpr int max_megabytes = 64;
+  std::vector<CalibrationText> files;
+  for (const std::filesystem::path& path : paths) {
+    files.push_back({path.string(), naming_errors(path.string(), [&] { return read_bytes(path, max_megabytes); })});
+  }
+  return parse_calibration(std::move(files));
+}
+
+}  // namespace undistort

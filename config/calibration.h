@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "warp/lens/camera.h"
+
+namespace undistort {
+
+// A rectified pinhole view that a file defines, as ROS does with R and P.
+struct DefinedView {
+  Affine2 matrix;
+  Mat3 source_from_view;
+  Vec3 translation;
+  std::optional<Size> size;  // None: the camera's.
+  bool operator==(const DefinedView&) const = default;
+};
+
+// One camera as its file describes it, but with pixel centres at integers.
+struct CameraRecord {
+  std::string name;
+  LensSpec lens;  // No model: the file does not rule out either of OpenCV's two.
+  Affine2 matrix;
+  std::optional<Size> size;
+  // The file gives only an angle: `matrix` is for a frame one unit wide, and the principal point is any frame's centre.
+  bool fits_any_size = false;
+  std::optional<DefinedView> view;
+  std::optional<Pose> camera_from_rig;
+  std::vector<std::string> notes;  // Liberties taken in reading it.
+  std::string problem;             // Why it cannot correct pictures, if so. Its neighbours in the file may.
+};
+
+struct Calibration {
+  std::string origin;  // The files' names, to start messages with.
+  std::string format;
+  std::vector<CameraRecord> cameras;  // At least one.
+};
+
+struct CalibrationText {
+  std::string name;
+  std::string bytes;
+};
+
+// Recognises the format by content. Two files are the cameras of a pair, or OpenCV's intrinsics and extrinsics.
+// Throws UsageError, naming the file and the key.
+Calibration read_calibration(std::span<const std::filesystem::path> paths);
+Calibration parse_calibration(std::vector<CalibrationText> files);
+
+}  // namespace undistort

@@ -1,0 +1,110 @@
+#include "config/corrector.h"
+
+#include "config/camera_info.h"
+#include "config/log.h"
+#include "config/map_file.h"
+#include "config/naming_errors.h"
+#include "config/rig.h"
+#include "warp/view/camera_mapping.h"
+#include "warp/view/reframing.h"
+
+namespace undistort {
+namespace {
+
+std::optional<double> stored_focal_ratio(const Eye& eye, int quarter_turns) {
+  const auto share = [&](const Camera& camera) {
+    const Vec2 focal = camera.focal_length();
+    return quarter_turns % 2 == 0 ? focal.x / camera.size().width : focal.y / camera.size().height;
+  };
+  const std::string& model = eye.view.camera.spec().model;
+  if (model == "cylindrical" || model == "equirectangular") return std::nullopt;
+  return share(eye.view.camera) / share(eye.source);
+}
+
+Reframing turned_back(Size upright, int quarter_turns) {
+  return {turning(upright, -quarter_turns), turned(upright, quarter_turns)};
+}
+
+}  // namespace
+
+struct Corrector::State {
+  GeometrySettings settings;
+  std::optional<Rig> rig;
+  std::shared_ptr<const StoredMap> map;
+
+  bool is_side_by_side() const { return settings.stereo == Stereo::side_by_side; }
+
+  FrameShape picture_in(FrameShape frame) const {
+    if (!is_side_by_side()) return frame;
+    if (frame.size.width % 2 != 0) {
+      throw UsageError("a side-by-side frame needs an even width, and this one is " + to_string(frame.size));
+    }
+    return {{frame.size.width / 2, frame.size.height}, frame.quarter_turns};
+  }
+
+  std::pair<Correction, Placement> fit(FrameShape frame) const {
+    if (map) return {{{std::make_shared<StoredMapping>(map, frame.size)}}, {frame.size, frame.size}};
+
+    const Setup setup = rig->setup(picture_in(frame));
+    const int turns = setup.placement.quarter_turns;
+    Correction correction{.focal_ratio = stored_focal_ratio(setup.eyes[0], turns)};
+    for (const Eye& eye : setup.eyes) {
+      const bool is_right = settings.stereo == Stereo::right || !correction.mappings.empty();
+      const std::string name = settings.stereo == Stereo::off ? "camera" : is_right ? "right" : "left";
+      correction.camera_files.push_back(
+          {(is_side_by_side() ? "." + name : "") + ".camera.yaml", camera_info_text(eye.view, name, turns)});
+      correction.mappings.push_back(reframed(std::make_shared<CameraMapping>(eye),
+                                             turned_back(eye.source.size(), turns),
+                                             turned_back(eye.view.camera.size(), turns)));
+    }
+    if (correction.output_size().width > max_frame_side) throw UsageError("the two views together are too wide");
+    return {correction, setup.placement};
+  }
+};
+
+Corrector::Corrector(const GeometrySettings& settings) {
+  auto state = std::make_shared<State>();
+  state->settings = settings;
+  if (settings.map.empty()) {
+    state->rig.emplace(settings).report();
+  } else {
+    state->map = std::make_shared<StoredMap>(read_stored_map(settings));
+  }
+  state_ = std::move(state);
+}
+
+Correction Corrector::fit(FrameShape frame) const {
+  const auto [correction, placement] = state_->fit(frame);
+  placement.report();
+  return correction;
+}
+
+Correction Corrector::refit(FrameShape first, FrameShape frame) const {
+  auto [correction, before] = state_->fit(first);
+  if (frame == first) return correction;
+  const FrameShape picture = state_->picture_in(frame);
+  const Size calibrated = before.calibrated;
+  const Placement now = naming_errors(input_files()[0].string(),
+                                      [&] { return place(calibrated, picture, state_->settings.aspect_change); });
+  logger().info("the frames change from {} to {}; the view stays the same", to_string(first.size),
+                to_string(frame.size));
+  const Reframing source{now.stored_from_calibrated() * inverse(before.stored_from_calibrated()), picture.size};
+  for (auto& mapping : correction.mappings) mapping = reframed(mapping, source, {{}, mapping->output_size()});
+  return correction;
+}
+
+std::vector<std::filesystem::path> Corrector::input_files() const {
+  const GeometrySettings& settings = state_->settings;
+  std::vector paths{settings.calibration, settings.second_calibration, settings.view_file, settings.map};
+  std::erase(paths, std::filesystem::path());
+  return paths;
+}
+
+std::optional<Size> Corrector::natural_size() const {
+  if (state_->map) return state_->map->size;
+  std::optional<Size> size = state_->rig->natural_size();
+  if (size && state_->is_side_by_side()) size->width *= 2;
+  return size;
+}
+
+}  // namespace undistort

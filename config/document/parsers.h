@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "config/document/field.h"
+
+// Each fills an empty root from one syntax, and throws UsageError if the input is damaged.
+
+namespace undistort {
+
+// Also OpenCV's dialect, and Python literals.
+void parse_yaml(std::string_view text, Field& root);
+// Returns the parser's complaint instead of throwing it; empty on success.
+std::string parse_json(std::string_view text, Field& root);
+// Attributes become children.
+void parse_xml(std::string_view text, Field& root);
+void parse_npz(std::string_view bytes, Field& root);
+
+}  // namespace undistort

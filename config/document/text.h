@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace undistort {
+
+// A whole file, or pipe. Throws UsageError, without the file's name, if it cannot be read or is larger than the limit.
+std::string read_bytes(const std::filesystem::path& path, std::uintmax_t max_megabytes);
+
+// UTF-8 with LF line ends and no byte-order mark.
+std::string decode_text(std::string bytes);
+
+// The pieces between separators, without empty ones.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators = " \t\r\n");
+// Removes the next such piece from the text and returns it; empty at the end.
+std::string_view take_piece(std::string_view& text, std::string_view separators = " \t\r\n");
+// The lines that hold anything, without what follows a comment mark.
+std::vector<std::string_view> content_lines(std::string_view text, std::string_view comment_marks);
+
+// Lower-case letters and digits only, so that `Camera_Matrix` and `cameraMatrix` are one key.
+std::string simplified(std::string_view name);
+// The whole word as a number, which may be infinite or NaN.
+std::optional<double> parse_number(std::string_view word);
+// A file's text, made safe for a one-line message: short, and without control characters.
+std::string printable(std::string_view text, std::size_t max_length = 60);
+
+}  // namespace undistort

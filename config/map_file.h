@@ -1,0 +1,10 @@
+#pragma once
+
+#include "config/geometry_settings.h"
+
+namespace undistort {
+
+// Reads the settings' map: an H x W x 2 .npy array of source positions, or else a picture. Throws UsageError.
+StoredMap read_stored_map(const GeometrySettings& settings);
+
+}  // namespace undistort

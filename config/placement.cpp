@@ -1,0 +1,82 @@
+#include "config/placement.h"
+
+#include "config/log.h"
+#include "warp/error.h"
+#include "warp/view/reframing.h"
+
+namespace undistort {
+
+Affine2 Placement::stored_from_calibrated() const { return turning(upright, -quarter_turns) * upright_from_calibrated; }
+
+void Placement::report() const {
+  if (quarter_turns != 0) {
+    logger().info(
+        "the calibration fits the picture as it is shown, so it is turned by {} degrees for the stored frames",
+        90 * quarter_turns);
+  }
+  if (upright != calibrated) {
+    logger().info("the calibration is for {}, and is rescaled to {}", to_string(calibrated), to_string(upright));
+  }
+}
+
+Placement place(Size calibrated, FrameShape frame, AspectChange aspect_change) {
+  const Size shown = turned(frame.size, frame.quarter_turns);
+  const auto is_wide = [](Size size) { return size.width >= size.height; };
+  const bool fits_as_stored = same_aspect(calibrated, frame.size);
+  const bool turn =
+      !fits_as_stored && is_wide(frame.size) != is_wide(calibrated) && is_wide(shown) == is_wide(calibrated);
+  Placement placement{calibrated, turn ? shown : frame.size, {}, turn ? frame.quarter_turns : 0};
+
+  if (same_aspect(calibrated, placement.upright) || aspect_change == AspectChange::stretched) {
+    placement.upright_from_calibrated = stretching(calibrated, placement.upright);
+  } else if (aspect_change == AspectChange::cropped) {
+    placement.upright_from_calibrated = cropping(calibrated, placement.upright);
+  } else {
+    throw UsageError(
+        fmt::format("it is for {} frames, and {} frames have another aspect ratio; say how the camera made them with "
+                    "--aspect-change cropped or --aspect-change stretched, or correct the size with --calibration-size",
+                    to_string(calibrated), to_string(frame.size)));
+  }
+  return placement;
+}
+
+Size calibrated_size(const ChosenCamera& chosen, FrameShape frame) {
+  if (chosen.record.size) return *chosen.record.size;
+  if (chosen.record.fits_any_size) return frame.size;
+  const Vec2 center = chosen.camera.principal_point();
+  const auto offset = [&](Size size) {
+    const Vec2 from_middle = center - frame_center(size);
+    return std::max(std::abs(from_middle.x) / size.width, std::abs(from_middle.y) / size.height);
+  };
+  const Size shown = turned(frame.size, frame.quarter_turns);
+  const Size nearest = offset(shown) < offset(frame.size) ? shown : frame.size;
+  // Real principal points stray this share of a side from the middle; those of the next common resolution, further.
+  constexpr double usual_offset = 0.09;
+  if (offset(nearest) <= usual_offset) return nearest;
+  throw UsageError(fmt::format(
+      "it gives no image size, and its principal point ({:.1f}, {:.1f}) is not near the middle of {} frames; give the "
+      "size that it was made at with --calibration-size WxH",
+      center.x, center.y, to_string(frame.size)));
+}
+
+Camera placed_camera(const ChosenCamera& chosen, const Placement& placement) {
+  Affine2 matrix = chosen.record.matrix;
+  if (chosen.record.fits_any_size) {
+    const double width = placement.calibrated.width;
+    matrix = Affine2{{{width, 0}, {0, width}}, frame_center(placement.calibrated)} * matrix;
+  }
+  return chosen.camera.with_sensor(placement.upright_from_calibrated * matrix, placement.upright);
+}
+
+View placed_view(const DefinedView& view, const Placement& placement) {
+  Reframing frame{placement.upright_from_calibrated, placement.upright};
+  if (view.size) {
+    const auto scaled = [](int side, double scale) { return std::max(1, static_cast<int>(std::lround(side * scale))); };
+    const Mat2& scale = placement.upright_from_calibrated.linear;
+    frame.size = {scaled(view.size->width, scale.x.x), scaled(view.size->height, scale.y.y)};
+    frame.new_from_old = scaling(*view.size, frame.size, {scale.x.x, scale.y.y});
+  }
+  return {Camera({}, frame.new_from_old * view.matrix, frame.size), view.source_from_view, view.translation};
+}
+
+}  // namespace undistort

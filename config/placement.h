@@ -1,0 +1,31 @@
+#pragma once
+
+#include "config/camera_choice.h"
+#include "config/corrector.h"
+#include "warp/view/view.h"
+
+namespace undistort {
+
+// How a picture that the calibration describes becomes a stored frame: it is resized, then turned.
+struct Placement {
+  Size calibrated;
+  Size upright;  // The frame's size, the calibration's way up.
+  Affine2 upright_from_calibrated;
+  int quarter_turns = 0;  // Clockwise, from the stored frame to the upright one.
+
+  Affine2 stored_from_calibrated() const;
+  // Logs a line if it resizes or turns.
+  void report() const;
+};
+
+// Throws UsageError if the two sizes could be related in more than one way.
+Placement place(Size calibrated, FrameShape frame, AspectChange aspect_change);
+
+// The camera's size; if it has none, the frame's, stored or as shown. Throws UsageError if that does not fit.
+Size calibrated_size(const ChosenCamera& chosen, FrameShape frame);
+
+// The camera, and the view that its file defines, for the upright frame.
+Camera placed_camera(const ChosenCamera& chosen, const Placement& placement);
+View placed_view(const DefinedView& view, const Placement& placement);
+
+}  // namespace undistort

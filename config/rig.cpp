@@ -1,0 +1,236 @@
+#include "config/rig.h"
+
+#include <algorithm>
+
+#include "config/formats/values.h"
+#include "config/log.h"
+#include "config/naming_errors.h"
+#include "warp/view/camera_mapping.h"
+#include "warp/view/coverage.h"
+#include "warp/view/fit_view.h"
+#include "warp/view/rectify.h"
+#include "warp/view/reframing.h"
+
+namespace undistort {
+namespace {
+
+Calibration read_named_calibration(const GeometrySettings& settings) {
+  if (settings.calibration.empty()) throw UsageError("give a calibration with -c, or a stored map with --map");
+  std::vector paths{settings.calibration};
+  if (!settings.second_calibration.empty()) paths.push_back(settings.second_calibration);
+  return read_calibration(paths);
+}
+
+void check_size_option(const char* option, std::optional<Size> size, int most) {
+  if (size && (std::min(size->width, size->height) < 1 || std::max(size->width, size->height) > most)) {
+    throw UsageError(fmt::format("{} is {}, but a side must be 1 to {} pixels", option, to_string(*size), most));
+  }
+}
+
+void check_view_settings(const GeometrySettings& settings) {
+  const ViewOptions& view = settings.view;
+  check_size_option("--size", view.size, max_frame_side);
+  check_size_option("--calibration-size", settings.calibration_size, 2 * max_frame_side);
+  if (!is_finite(Vec3{view.direction.yaw, view.direction.pitch, view.direction.roll})) {
+    throw UsageError("--rotate needs three finite angles");
+  }
+  if (view.projection != Projection::pinhole && !settings.view_file.empty()) {
+    throw UsageError("--view FILE already sets the projection, so --projection cannot");
+  }
+  if (settings.stereo != Stereo::off &&
+      (view.projection != Projection::pinhole || view.direction.yaw != 0 || view.direction.roll != 0)) {
+    throw UsageError("--stereo keeps rows matched only in a pinhole view, with no yaw or roll in --rotate");
+  }
+}
+
+// Calibration tools go on to write a P even when their own fit of the view has diverged.
+void check_defined_view(const Eye& eye) {
+  const Coverage shares = coverage(eye, 24);
+  const bool is_speck = shares.kept < 0.05 * shares.valid;
+  if (shares.fill <= 0.5 && !is_speck) return;
+  throw UsageError(fmt::format(
+      "its projection matrix gives a view that is {:.0f} % fill and shows {:.0f} % of the picture; use --view crop",
+      100 * shares.fill, 100 * shares.kept));
+}
+
+}  // namespace
+
+Rig::Rig(const GeometrySettings& settings) : Rig(read_named_calibration(settings), settings) {}
+
+Rig::Rig(const Calibration& calibration, const GeometrySettings& settings)
+    : settings_(settings), origin_(calibration.origin), format_(calibration.format) {
+  check_view_settings(settings);
+  cameras_ = naming_errors(origin_, [&] { return choose_cameras(calibration, settings); });
+  if (cameras_.size() == 2) naming_errors(origin_, [&] { return right_from_left(); });
+  if (!settings.view_file.empty() && !uses_defined_view()) {
+    const Calibration file = read_calibration({&settings.view_file, 1});
+    view_camera_ = naming_errors(file.origin, [&] { return choose_view_camera(file, settings); });
+  }
+}
+
+std::vector<std::string> Rig::notes() const {
+  std::vector<std::string> result = camera().record.notes;
+  for (const Interval ring : camera().camera.lens().bridged_rings()) {
+    result.push_back(
+        fmt::format("the rational model has a pole near {:.2f} degrees from the axis; a smooth curve "
+                    "bridges the ring from {:.2f} to {:.2f} degrees",
+                    degrees(ring.low + ring.high) / 2, degrees(ring.low), degrees(ring.high)));
+  }
+  if (cameras_.size() == 2) {
+    const Vec3 baseline = inverse(right_from_left()).translation;
+    if (std::abs(baseline.y) > std::abs(baseline.x)) {
+      result.emplace_back("one camera stands above the other, so points match by column, not by row");
+    }
+  }
+  return result;
+}
+
+void Rig::report() const {
+  for (const std::string& note : notes()) logger().info("{}: {}", origin_, note);
+}
+
+bool Rig::view_is_own_file() const {
+  std::error_code missing;
+  return std::filesystem::equivalent(settings_.view_file, settings_.calibration, missing);
+}
+
+bool Rig::uses_defined_view() const {
+  const ViewOptions& view = settings_.view;
+  const bool is_wanted = settings_.view_file.empty()
+                             ? view.framing == Framing::automatic && view.projection == Projection::pinhole
+                             : view_is_own_file();
+  const std::optional<DefinedView>& first = cameras_.front().record.view;
+  const std::optional<DefinedView>& last = cameras_.back().record.view;
+  // The views of two cameras that were calibrated apart are not a rectified pair.
+  return is_wanted && first && last && (cameras_.size() == 1 || first->translation != last->translation);
+}
+
+Pose Rig::right_from_left() const {
+  const CameraRecord& left = cameras_[0].record;
+  const CameraRecord& right = cameras_[1].record;
+  const auto pose_of = [](const DefinedView& view) { return Pose{view.source_from_view} * Pose{{}, view.translation}; };
+  if (left.camera_from_rig && right.camera_from_rig) {
+    if (!is_rotation(left.camera_from_rig->rotation) || !is_rotation(right.camera_from_rig->rotation)) {
+      throw UsageError("the rotation between the two cameras is not a rotation");
+    }
+    return *right.camera_from_rig * inverse(*left.camera_from_rig);
+  }
+  if (left.view && right.view && left.view->translation != right.view->translation) {
+    if (left.view->matrix.linear != right.view->matrix.linear) {
+      throw UsageError("the two projection matrices have different focal lengths, and so are not of one stereo pair");
+    }
+    return pose_of(*right.view) * inverse(pose_of(*left.view));
+  }
+  throw UsageError(
+      "--stereo needs to know how the cameras stand to each other, and there is no R and T or baseline; "
+      "if they are in another file, give it with a second -c");
+}
+
+std::vector<Eye> Rig::forward_eyes(const Placement& placement, const ViewOptions& options) const {
+  std::vector<Placement> placements;
+  std::vector<Stance> stances;
+  for (const ChosenCamera& chosen : cameras_) {
+    const Size own = chosen.record.size.value_or(placement.calibrated);
+    // Each picture of a pair is corrected on its own, and must come to the same view as the other.
+    if (own != placement.calibrated &&
+        (placement.upright != placement.calibrated || settings_.stereo == Stereo::side_by_side)) {
+      throw UsageError("the two cameras differ in size, so each needs an input of its own, of exactly its size");
+    }
+    placements.push_back(own == placement.calibrated ? placement : Placement{own, own});
+    stances.push_back({placed_camera(chosen, placements.back())});
+  }
+
+  std::vector<Eye> eyes;
+  if (uses_defined_view()) {
+    for (std::size_t i = 0; i < stances.size(); ++i) {
+      const Eye eye{stances[i].source, placed_view(*cameras_[i].record.view, placements[i])};
+      if (!view_is_own_file()) check_defined_view(eye);
+      eyes.push_back({eye.source, adjust_view(eye.view, options)});
+    }
+  } else {
+    if (stances.size() == 2) {
+      const std::array<Stance, 2> pair = rectify(stances[0].source, stances[1].source, right_from_left());
+      stances.assign(pair.begin(), pair.end());
+    }
+    if (view_camera_) {
+      const Camera camera = view_camera_->camera.reframed({}, view_camera_->record.size.value_or(placement.upright));
+      for (const Stance& stance : stances) {
+        eyes.push_back({stance.source, adjust_view({camera, stance.source_from_view, stance.translation}, options)});
+      }
+    } else {
+      eyes = fit_view(stances, options);
+    }
+  }
+  check_size_option("the output", eyes[0].view.camera.size(), max_frame_side);
+  if (settings_.stereo == Stereo::left) eyes.pop_back();
+  if (settings_.stereo == Stereo::right) eyes.erase(eyes.begin());
+  return eyes;
+}
+
+// The frames show the view. The output is the real camera's picture: at --size, or else at the frames' size if that
+// has the calibration's shape, or else at the calibration's own.
+Setup Rig::inverse_setup(FrameShape picture) const {
+  const Size calibrated = calibrated_size(camera(), picture);
+  const Size shown = turned(picture.size, picture.quarter_turns);
+  const int turns =
+      !same_aspect(calibrated, picture.size) && same_aspect(calibrated, shown) ? picture.quarter_turns : 0;
+  const Size upright = turned(picture.size, turns);
+  const bool view_has_size = view_camera_ || uses_defined_view();
+  const Size output =
+      settings_.view.size.value_or(!view_camera_ && same_aspect(calibrated, upright) ? upright : calibrated);
+  check_size_option("the output", output, max_frame_side);
+
+  ViewOptions options = settings_.view;
+  options.size = upright;
+  // Fitted views depend a little on the resolution, so this one is fitted as it was when the frames were made.
+  const Size original = !view_has_size && same_aspect(calibrated, upright) ? upright : calibrated;
+  const Placement forward = place(calibrated, {original}, settings_.aspect_change);
+  const Affine2 output_from_original = place(calibrated, {output}, settings_.aspect_change).upright_from_calibrated *
+                                       inverse(forward.upright_from_calibrated);
+
+  Setup setup{forward_eyes(forward, options), {upright, upright, {}, turns}};
+  for (Eye& eye : setup.eyes) {
+    eye.source = eye.source.reframed(output_from_original, output);
+    eye = reversed(eye);
+  }
+  return setup;
+}
+
+Setup Rig::setup(FrameShape picture) const {
+  return naming_errors(origin_, [&] {
+    check_size_option("the frame", picture.size, max_frame_side);
+    if (settings_.inverse) return inverse_setup(picture);
+    const Placement placement = place(calibrated_size(camera(), picture), picture, settings_.aspect_change);
+    return Setup{forward_eyes(placement, settings_.view), placement};
+  });
+}
+
+std::optional<Size> Rig::natural_size() const {
+  const CameraRecord& record = camera().record;
+  if (settings_.inverse && view_camera_ && view_camera_->record.size) return view_camera_->record.size;
+  if (settings_.inverse && uses_defined_view() && record.view->size) return record.view->size;
+  return record.size;
+}
+
+Eye Rig::eye(std::optional<Size> picture) const {
+  if (!picture) picture = natural_size();
+  if (picture) {
+    const Setup fitted = setup({*picture});
+    fitted.placement.report();
+    return fitted.eyes[0];
+  }
+  const ViewOptions& view = settings_.view;
+  const bool is_fitted = !view_camera_ && !uses_defined_view() && view.framing != Framing::same;
+  if (is_fitted || view.size || view.fov || camera().record.fits_any_size) {
+    throw UsageError(origin_ + ": it gives no image size, which this view needs; give it with --calibration-size WxH");
+  }
+  // Any size gives the same cameras. A likely one lets a view that the file defines be checked.
+  const auto side = [](double center) {
+    return static_cast<int>(std::clamp(2 * center + 1, 1.0, 1.0 * max_frame_side));
+  };
+  const Size any{side(camera().record.matrix.offset.x), side(camera().record.matrix.offset.y)};
+  const Eye forward = naming_errors(origin_, [&] { return forward_eyes({any, any}, view)[0]; });
+  return settings_.inverse ? reversed(forward) : forward;
+}
+
+}  // namespace undistort
