@@ -1,0 +1,81 @@
+#include "warp/cpu/cpu_backend.h"
+
+#include <chrono>
+
+#include "warp/buffer_ring.h"
+#include "warp/cpu/tile_row.h"
+#include "warp/plan.h"
+
+namespace undistort {
+namespace {
+
+double steady_ms() {
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+class FinishedJob : public Job {
+ public:
+  explicit FinishedJob(Interval kernel) : kernel_(kernel) {}
+  StageTimes wait() override { return {.kernel = kernel_}; }
+
+ private:
+  Interval kernel_;
+};
+
+class CpuWarp : public Warp {
+ public:
+  CpuWarp(std::shared_ptr<const WarpPlan> plan, ThreadPool& pool) : plan_(std::move(plan)), pool_(pool) {
+    for (const WarpPlan::Picture& picture : plan_->pictures) {
+      for (const WarpPlan::Step& step : picture) {
+        for (int row = 0; row < step.pass.map.rows; ++row) tasks_.push_back({passes_.size(), row});
+        passes_.push_back(step.pass);
+      }
+    }
+  }
+
+  std::unique_ptr<Job> submit(const ConstFrameView& source, const FrameView& output) override {
+    const double start_ms = steady_ms();
+    for (Pass& pass : passes_) pass = bind_frames(pass, source, output);
+    pool_.for_each(static_cast<int>(tasks_.size()),
+                   [this](int index) { warp_tile_row(passes_[tasks_[index].pass], tasks_[index].row); });
+    return std::make_unique<FinishedJob>(Interval{start_ms, steady_ms()});
+  }
+
+ private:
+  struct Task {
+    std::size_t pass;
+    int row;
+  };
+
+  std::shared_ptr<const WarpPlan> plan_;
+  ThreadPool& pool_;
+  std::vector<Pass> passes_;
+  std::vector<Task> tasks_;
+};
+
+class CpuBackend : public Backend {
+ public:
+  explicit CpuBackend(std::shared_ptr<ThreadPool> pool) : pool_(std::move(pool)) {}
+
+  std::string name() const override { return "cpu"; }
+  std::string device() const override {
+    const int threads = pool_->thread_count();
+    return std::to_string(threads) + (threads == 1 ? " thread, " : " threads, ") + simd_target_name();
+  }
+  Buffer allocate(std::size_t bytes) override { return ring_.take(bytes); }
+  std::unique_ptr<Warp> prepare(std::shared_ptr<const WarpPlan> plan) override {
+    return std::make_unique<CpuWarp>(std::move(plan), *pool_);
+  }
+
+ private:
+  std::shared_ptr<ThreadPool> pool_;
+  BufferRing ring_{allocate_host};
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cpu_backend(std::shared_ptr<ThreadPool> pool) {
+  return std::make_unique<CpuBackend>(std::move(pool));
+}
+
+}  // namespace undistort
