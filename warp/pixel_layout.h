@@ -11,6 +11,8 @@
 namespace undistort {
 
 enum class SampleType : std::uint8_t { u8, u16, f32 };
+constexpr int sample_bytes(SampleType type) { return 1 << static_cast<int>(type); }
+
 enum class ColorModel : std::uint8_t { gray, yuv, rgb };
 
 // Where one component's samples lie in a row, counted in samples: at offset + x * step.
@@ -32,7 +34,7 @@ struct PixelLayout {
   int component_count = 1;
   std::array<Component, 4> components{};  // Y, Y U V or R G B; then alpha, if any.
 
-  int sample_bytes() const { return 1 << static_cast<int>(type); }
+  int sample_bytes() const { return undistort::sample_bytes(type); }
   int color_count() const { return model == ColorModel::gray ? 1 : 3; }
   bool is_chroma(int component) const { return model == ColorModel::yuv && (component == 1 || component == 2); }
   int plane_count() const;

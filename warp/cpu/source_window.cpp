@@ -12,8 +12,6 @@ namespace {
 constexpr std::ptrdiff_t largest_copy = 4 << 20;
 constexpr int cache_line = 64;
 
-int bytes_of(SampleType type) { return 1 << static_cast<int>(type); }
-
 template <int ForWriting>
 void prefetch_rows(const std::uint8_t* first, std::ptrdiff_t pitch, int row_bytes, int rows) {
   for (int y = 0; y < rows; ++y, first += pitch) {
@@ -29,7 +27,7 @@ bool SourceWindow::open(const Pass& pass, const PassSource& source, const TileHe
   const scalar::Coordinate left = scalar::coordinate(0, tile.left * grid.scale_x + grid.shift_x);
   const scalar::Coordinate top = scalar::coordinate(0, tile.top * grid.scale_y + grid.shift_y);
   regrid = {grid.scale_x, grid.scale_y, left.fraction, top.fraction};
-  pixel_bytes = source.component.step * bytes_of(pass.source_type);
+  pixel_bytes = source.component.step * sample_bytes(pass.source_type);
 
   const float widen_x = scalar::widening(tile.scale_x * scale_unit * grid.scale_x);
   const float widen_y = scalar::widening(tile.scale_y * scale_unit * grid.scale_y);
@@ -76,7 +74,7 @@ void prefetch_tile(const Pass& pass, int column, int row) {
   for (int s = 0; s < pass.source_count && tile.width <= 4 * tile_side && tile.height <= 4 * tile_side; ++s) {
     const PassSource& source = pass.sources[s];
     if (s > 0 && source.data == pass.sources[s - 1].data) continue;
-    const int pixel_bytes = source.component.step * bytes_of(pass.source_type);
+    const int pixel_bytes = source.component.step * sample_bytes(pass.source_type);
     const int left = std::max(static_cast<int>(tile.left * source.regrid.scale_x), 0);
     const int top = std::max(static_cast<int>(tile.top * source.regrid.scale_y) - 1, 0);
     prefetch_rows<0>(source.data + top * source.pitch + left * pixel_bytes, source.pitch,
@@ -86,7 +84,7 @@ void prefetch_tile(const Pass& pass, int column, int row) {
   for (int t = 0; t < pass.target_count; ++t) {
     const PassTarget& target = pass.targets[t];
     if (t > 0 && target.data == pass.targets[t - 1].data) continue;
-    const int row_bytes = tile_side * target.component.step * bytes_of(pass.target_type);
+    const int row_bytes = tile_side * target.component.step * sample_bytes(pass.target_type);
     prefetch_rows<1>(target.data + row * tile_side * target.pitch + column * row_bytes, target.pitch, row_bytes,
                      std::min(tile_side, target.size.height - row * tile_side));
   }

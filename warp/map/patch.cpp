@@ -1,5 +1,6 @@
 #include "warp/map/patch.h"
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 

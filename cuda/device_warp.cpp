@@ -1,0 +1,124 @@
+#include "cuda/device_warp.h"
+
+#include <bit>
+
+#include "cuda/general_kernel.h"
+#include "cuda/staging.h"
+
+namespace undistort::cuda {
+namespace {
+
+int processor_count() {
+  int device = 0;
+  int count = 0;
+  check(cudaGetDevice(&device), "describe the GPU");
+  check(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device), "describe the GPU");
+  return count;
+}
+
+int channels_of(const Pass& pass) { return pass.targets[0].component.step; }
+// Planes of one channel go in pairs, if there is an even number of them.
+int planes_per_job(const Pass& pass) { return channels_of(pass) == 1 && pass.target_count % 2 == 0 ? 2 : 1; }
+
+template <class Byte>
+bool is_aligned(const Samples<Byte>& samples) {
+  return reinterpret_cast<std::uintptr_t>(samples.data) % chunk_bytes == 0 && samples.pitch % chunk_bytes == 0;
+}
+
+bool can_stage(const Pass& pass) {
+  if (!pass.direct) return false;
+  for (int k = 0; k < pass.target_count; ++k) {
+    const int partner = k - k % planes_per_job(pass);
+    if (!is_aligned(pass.sources[k]) || !is_aligned(pass.targets[k]) ||
+        pass.sources[k].pitch != pass.sources[partner].pitch || pass.targets[k].pitch != pass.targets[partner].pitch) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void add_jobs(const Pass& pass, const Staging& staging, StagedLaunch& launch) {
+  launch.type = pass.target_type;
+  launch.filter = pass.filter;
+  launch.high = pass.targets[0].high;
+  launch.shift = pass.target_shift;
+  launch.inverse_stored_high = pass.targets[0].weights[0] / launch.high;
+
+  const int channels = channels_of(pass);
+  const int planes = planes_per_job(pass);
+  for (int first = 0; first < pass.target_count; first += channels * planes) {
+    StagedJob& job = launch.jobs[launch.job_count++];
+    job = {.map = pass.map,
+           .staging = staging,
+           .source_pitch = static_cast<int>(pass.sources[first].pitch),
+           .target_pitch = static_cast<int>(pass.targets[first].pitch),
+           .source_size = pass.sources[first].size,
+           .channels = channels,
+           .planes = planes};
+    for (int p = 0; p < planes; ++p) {
+      job.source[p] = pass.sources[first + p].data;
+      job.target[p] = pass.targets[first + p].data;
+    }
+    for (int k = 0; k < channels * planes; ++k) {
+      const float fill = pass.targets[first + k].fill;
+      job.fill[k] = pass.target_type == SampleType::f32 ? std::bit_cast<std::uint32_t>(fill)
+                                                        : static_cast<std::uint32_t>(fill) << pass.target_shift;
+    }
+  }
+}
+
+}  // namespace
+
+DeviceWarp::DeviceWarp(const WarpPlan& plan) {
+  for (const WarpPlan::Picture& picture : plan.pictures) {
+    int tiles = 0;
+    for (const WarpPlan::Step& step : picture) {
+      tiles += step.pass.map.tile_count() * step.pass.target_count / channels_of(step.pass);
+    }
+    std::vector<Step>& steps = pictures_.emplace_back();
+    for (const WarpPlan::Step& step : picture) steps.push_back(upload(step, tiles / processor_count()));
+  }
+}
+
+DeviceWarp::Step DeviceWarp::upload(const WarpPlan::Step& step, int tiles_per_processor) {
+  const TileMap& map = *step.map;
+  Step on_device{.pass = step.pass,
+                 .tiles = copy_to_device(std::as_bytes(std::span(map.tiles))),
+                 .dense = copy_to_device(std::as_bytes(std::span(map.dense)))};
+  Pass& pass = on_device.pass;
+  pass.map.tiles = reinterpret_cast<const Tile*>(on_device.tiles.get());
+  pass.map.dense = reinterpret_cast<const float*>(on_device.dense.get());
+  if (!pass.direct) return on_device;
+
+  std::vector<int> shrinking;
+  for (int index = 0; index < pass.map.tile_count(); ++index) {
+    if (map.tiles[index].header.shrinks()) shrinking.push_back(index);
+  }
+  on_device.shrinking_tiles = copy_to_device(std::as_bytes(std::span(shrinking)));
+  on_device.shrinking_count = static_cast<int>(shrinking.size());
+  on_device.staging = choose_staging(map, {.pixel_bytes = channels_of(pass) * sample_bytes(pass.source_type),
+                                           .planes = planes_per_job(pass),
+                                           .radius = filter_radius(pass.filter),
+                                           .tiles_per_processor = tiles_per_processor});
+  return on_device;
+}
+
+void DeviceWarp::launch(const ConstFrameView& source, const FrameView& output, cudaStream_t stream) const {
+  for (const std::vector<Step>& picture : pictures_) {
+    StagedLaunch staged;
+    for (const Step& step : picture) {
+      const Pass pass = bind_frames(step.pass, source, output);
+      if (!can_stage(pass) || step.shrinking_count == pass.map.tile_count()) {
+        launch_general(pass, nullptr, pass.map.tile_count(), stream);
+        continue;
+      }
+      add_jobs(pass, step.staging, staged);
+      if (step.shrinking_count > 0) {
+        launch_general(pass, reinterpret_cast<const int*>(step.shrinking_tiles.get()), step.shrinking_count, stream);
+      }
+    }
+    if (staged.job_count > 0) launch_staged(staged, stream);
+  }
+}
+
+}  // namespace undistort::cuda

@@ -1,0 +1,93 @@
+#include "cuda/runtime.h"
+
+#include <cstring>
+
+#include "warp/error.h"
+
+namespace undistort::cuda {
+
+void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // So that the next launch is not blamed for it.
+  throw Error(std::string("CUDA cannot ") + action + ": " + cudaGetErrorString(status));
+}
+
+Stream make_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  return Stream(stream);
+}
+
+Event make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreate(&event), "create an event");
+  return Event(event);
+}
+
+DeviceMemory allocate_device(std::size_t bytes) {
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, bytes), "allocate GPU memory");
+  return DeviceMemory(static_cast<std::uint8_t*>(memory));
+}
+
+DeviceMemory copy_to_device(std::span<const std::byte> bytes) {
+  if (bytes.empty()) return nullptr;
+  DeviceMemory memory = allocate_device(bytes.size());
+  check(cudaMemcpyAsync(memory.get(), bytes.data(), bytes.size(), cudaMemcpyHostToDevice, cudaStreamPerThread),
+        "upload a map");
+  check(cudaStreamSynchronize(cudaStreamPerThread), "upload a map");
+  return memory;
+}
+
+Buffer allocate_pinned(std::size_t bytes) {
+  void* memory = nullptr;
+  if (cudaHostAlloc(&memory, bytes, cudaHostAllocPortable) != cudaSuccess) {
+    cudaGetLastError();
+    return nullptr;
+  }
+  std::memset(memory, 0, bytes);
+  return {static_cast<std::uint8_t*>(memory), cudaFreeHost};
+}
+
+void record(const Event& event, const Stream& stream) {
+  check(cudaEventRecord(event.get(), stream.get()), "record an event");
+}
+
+double elapsed_ms(const Event& from, const Event& to) {
+  float ms = 0;
+  check(cudaEventElapsedTime(&ms, from.get(), to.get()), "time a stage");
+  return ms;
+}
+
+void copy_frame_async(const ConstFrameView& from, const FrameView& to, cudaStream_t stream) {
+  const PixelLayout& layout = *from.format.layout;
+  // Planes that follow one another without padding go as one copy, since the link idles between copies.
+  std::size_t run = 0;
+  const std::uint8_t* run_from = nullptr;
+  std::uint8_t* run_to = nullptr;
+  const auto flush = [&] {
+    if (run > 0) check(cudaMemcpyAsync(run_to, run_from, run, cudaMemcpyDefault, stream), "copy a frame");
+    run = 0;
+  };
+  for (int p = 0; p < layout.plane_count(); ++p) {
+    const Size extent = layout.plane_extent(p, from.format.size);
+    const ConstPlaneView& source = from.planes[p];
+    const PlaneView& target = to.planes[p];
+    if (source.pitch == extent.width && target.pitch == extent.width) {
+      if (source.data != run_from + run || target.data != run_to + run) flush();
+      if (run == 0) {
+        run_from = source.data;
+        run_to = target.data;
+      }
+      run += static_cast<std::size_t>(extent.width) * extent.height;
+      continue;
+    }
+    const int lowest_row = source.pitch < 0 ? extent.height - 1 : 0;
+    check(cudaMemcpy2DAsync(target.row(lowest_row), std::abs(target.pitch), source.row(lowest_row),
+                            std::abs(source.pitch), extent.width, extent.height, cudaMemcpyDefault, stream),
+          "copy a frame");
+  }
+  flush();
+}
+
+}  // namespace undistort::cuda

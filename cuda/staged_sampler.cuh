@@ -1,0 +1,213 @@
+#pragma once
+
+// Filters one pixel from a window in shared memory.
+//
+// Note: no conversions. The GPU converts between integer and float at an eighth of its speed, so bit patterns stand in.
+// - Positions have 128 added. From 128 to 256, a float's third byte is its whole part and its low half the fraction.
+// - An integer below 2^24, read as a float, is that integer times 2^-149, and such floats run at full speed.
+// - Adding 1.5 * 2^23 to a float leaves it rounded in the low bits.
+
+#include "cuda/staged_window.cuh"
+#include "warp/kernel/scalar.h"
+
+namespace undistort::cuda {
+
+inline constexpr float position_bias = 128;
+inline constexpr float rounding_bias = 12582912;
+
+__device__ __forceinline__ float fraction_of(float position) {
+  return position - __uint_as_float(__float_as_uint(position) & 0xffff0000);
+}
+
+// `unit` is the value over the largest that can be stored. The code is in the low bits, with anything above them.
+template <class T>
+__device__ __forceinline__ unsigned code_of(const StagedLaunch& launch, float unit) {
+  const unsigned code = __float_as_uint(fmaf(__saturatef(unit), sizeof(T) == 1 ? 255 : launch.high, rounding_bias));
+  return sizeof(T) == 1 ? code : code << launch.shift;
+}
+
+template <class T>
+__device__ __forceinline__ unsigned bits_of(T sample) {
+  if constexpr (std::is_same_v<T, float>) {
+    return __float_as_uint(sample);
+  } else {
+    return sample;
+  }
+}
+
+// Two 16-bit weights times the low or high two bytes, plus `sum`.
+template <bool Signed>
+__device__ __forceinline__ unsigned dot_pair(unsigned weights, unsigned bytes, bool high, unsigned sum) {
+  if constexpr (!Signed) return high ? __dp2a_hi(weights, bytes, sum) : __dp2a_lo(weights, bytes, sum);
+  if (high) {
+    asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights), "r"(bytes));
+  } else {
+    asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights), "r"(bytes));
+  }
+  return sum;
+}
+
+// Adds a row of 8-bit taps, each pair under one word of `weights`, to each channel's sum. It loads whole words.
+template <int Channels, int Pairs, bool Signed>
+__device__ __forceinline__ void add_byte_row(unsigned address, int row_offset, const unsigned* weights, unsigned* sums) {
+  constexpr int bytes = 2 * Pairs * Channels;
+  constexpr int worst_misalignment = Channels == 4 ? 0 : Channels == 2 ? 2 : 3;
+  constexpr int loaded = (bytes + worst_misalignment + 3) / 4;
+  unsigned words[loaded + 1] = {};
+#pragma unroll
+  for (int k = 0; k < loaded; ++k) words[k] = shared_at<unsigned>((Channels == 4 ? address : address & ~3U) + row_offset)[k];
+#pragma unroll
+  for (int k = 0; k < loaded && Channels != 4; ++k) words[k] = __funnelshift_r(words[k], words[k + 1], address * 8);
+#pragma unroll
+  for (int pair = 0; pair < Pairs; ++pair) {
+    const int word = 2 * pair * Channels / 4;
+    const int byte = 2 * pair * Channels % 4;
+    if constexpr (Channels == 1) {
+      sums[0] = dot_pair<Signed>(weights[pair], words[word], byte == 2, sums[0]);
+    } else {
+#pragma unroll
+      for (int c = 0; c < Channels; ++c) {
+        // One shuffle serves two channels.
+        const int first = byte + c / 2 * 2;
+        const int order = (first | (first + Channels) << 4) * 0x101 + 0x1100;
+        sums[c] = dot_pair<Signed>(weights[pair], __byte_perm(words[word], words[word + 1], order & 0x7777), c % 2 == 1, sums[c]);
+      }
+    }
+  }
+}
+
+// Made once for a position, and called for each plane with the address of the first tap.
+template <class T, int Channels, Interpolation Filter>
+class Sampler {
+ public:
+  __device__ __forceinline__ Sampler(float x, float y) {
+    scalar::tap_weights<Filter>(fraction_of(x), across_);
+    scalar::tap_weights<Filter>(fraction_of(y), down_);
+#pragma unroll
+    for (float& weight : across_) weight *= is_float ? 1 : 0x1p100F;
+  }
+
+  __device__ __forceinline__ void operator()(const StagedLaunch& launch, unsigned address, int pitch,
+                                             unsigned* codes) const {
+    float totals[Channels];
+#pragma unroll
+    for (int j = 0; j < taps; ++j) {
+      float sums[Channels];
+#pragma unroll
+      for (int i = 0; i < taps; ++i) {
+        const auto pixel = shared_at<Pixel<T, Channels>>(address + j * pitch)[i];
+#pragma unroll
+        for (int c = 0; c < Channels; ++c) {
+          const float term = across_[i] * __uint_as_float(bits_of(pixel.channel[c]));
+          sums[c] = i == 0 ? term : sums[c] + term;
+        }
+      }
+#pragma unroll
+      for (int c = 0; c < Channels; ++c) totals[c] = j == 0 ? down_[j] * sums[c] : fmaf(down_[j], sums[c], totals[c]);
+    }
+#pragma unroll
+    for (int c = 0; c < Channels; ++c) {
+      codes[c] = is_float ? __float_as_uint(totals[c]) : code_of<T>(launch, totals[c] * (0x1p49F * launch.inverse_stored_high));
+    }
+  }
+
+ private:
+  static constexpr bool is_float = std::is_same_v<T, float>;
+  static constexpr int taps = 2 * filter_radius(Filter);
+  float across_[taps];
+  float down_[taps];
+};
+
+template <class T, int Channels>
+struct NearestSampler {
+  __device__ __forceinline__ NearestSampler(float /*x*/, float /*y*/) {}
+
+  __device__ __forceinline__ void operator()(const StagedLaunch& /*launch*/, unsigned address, int /*pitch*/,
+                                             unsigned* codes) const {
+    const auto pixel = *shared_at<Pixel<T, Channels>>(address);
+#pragma unroll
+    for (int c = 0; c < Channels; ++c) codes[c] = bits_of(pixel.channel[c]);
+  }
+};
+
+// Rows are summed as integers with 16-bit weights, and then blended as floats.
+template <int Channels>
+class LinearByteSampler {
+ public:
+  __device__ __forceinline__ LinearByteSampler(float x, float y) : x_(__float_as_uint(x)), down_(fraction_of(y)) {}
+
+  __device__ __forceinline__ void operator()(const StagedLaunch& /*launch*/, unsigned address, int pitch,
+                                             unsigned* codes) const {
+    constexpr unsigned half = 0x8080;  // Of a code, and the 128 that weights summing to 65535 lose on average.
+    unsigned sums[2][Channels];
+#pragma unroll
+    for (int j = 0; j < 2; ++j) {
+      if constexpr (Channels == 1) {
+        const std::uint8_t* row = shared_at<std::uint8_t>(address + j * pitch);
+        sums[j][0] = row[0] * (~x_ & 0xffff) + (row[1] * (x_ & 0xffff) + half);
+      } else {
+        const unsigned weights = __byte_perm(x_, 0, 0x1010) ^ 0xffff;
+#pragma unroll
+        for (unsigned& sum : sums[j]) sum = half;
+        add_byte_row<Channels, 1, false>(address, j * pitch, &weights, sums[j]);
+      }
+    }
+#pragma unroll
+    for (int c = 0; c < Channels; ++c) {
+      const float top = __uint_as_float(sums[0][c]);
+      codes[c] = __float_as_uint(fmaf(__uint_as_float(sums[1][c]) - top, down_, top)) >> 16;
+    }
+  }
+
+ private:
+  unsigned x_;
+  float down_;
+};
+
+// Cubic and Lanczos. Rows are summed as integers, with 13-bit weights, on top of the rounding bias: they are then
+// floats as they stand.
+template <int Channels, Interpolation Filter>
+class WideByteSampler {
+ public:
+  __device__ __forceinline__ WideByteSampler(float x, float y) {
+    float weights[2 * radius];
+    scalar::tap_weights<Filter>(fraction_of(x), weights);
+    scalar::tap_weights<Filter>(fraction_of(y), down_);
+    const auto fixed = [&](int k) { return __float_as_uint(fmaf(weights[k], gain, rounding_bias)); };
+#pragma unroll
+    for (int pair = 0; pair < radius; ++pair) across_[pair] = __byte_perm(fixed(2 * pair), fixed(2 * pair + 1), 0x5410);
+  }
+
+  __device__ __forceinline__ void operator()(const StagedLaunch& launch, unsigned address, int pitch,
+                                             unsigned* codes) const {
+    float totals[Channels];
+#pragma unroll
+    for (int j = 0; j < 2 * radius; ++j) {
+      unsigned sums[Channels];
+#pragma unroll
+      for (unsigned& sum : sums) sum = __float_as_uint(rounding_bias);
+      add_byte_row<Channels, radius, true>(address, j * pitch, across_, sums);
+#pragma unroll
+      for (int c = 0; c < Channels; ++c) {
+        totals[c] = fmaf(down_[j], __uint_as_float(sums[c]), j == 0 ? -rounding_bias : totals[c]);
+      }
+    }
+#pragma unroll
+    for (int c = 0; c < Channels; ++c) codes[c] = code_of<std::uint8_t>(launch, totals[c] * (1 / (255 * gain)));
+  }
+
+ private:
+  static constexpr int radius = filter_radius(Filter);
+  static constexpr float gain = 8192;
+  unsigned across_[radius];
+  float down_[2 * radius];
+};
+
+template <class T, int Channels, Interpolation Filter>
+using SamplerFor = std::conditional_t<
+    Filter == Interpolation::nearest, NearestSampler<T, Channels>,
+    std::conditional_t<sizeof(T) != 1, Sampler<T, Channels, Filter>,
+                       std::conditional_t<Filter == Interpolation::linear, LinearByteSampler<Channels>,
+                                          WideByteSampler<Channels, Filter>>>>;
+
+}  // namespace undistort::cuda

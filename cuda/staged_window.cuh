@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cuda_pipeline_primitives.h>
+
+#include "cuda/staged_kernel.h"
+
+namespace undistort::cuda {
+
+// Addresses in shared memory are 32-bit numbers, so that one instruction can make them from a position.
+template <class T>
+__device__ __forceinline__ T* shared_at(unsigned address) {
+  return static_cast<T*>(__cvta_shared_to_generic(address));
+}
+
+// Loads and stores in one instruction wherever its size allows.
+template <class T, int Channels>
+struct alignas(Channels == 3 ? sizeof(T) : Channels * sizeof(T)) Pixel {
+  T channel[Channels];
+};
+
+// The threads that work on one tile.
+struct Team {
+  int rank;
+  int size;
+  int index;  // In its block.
+
+  __device__ __forceinline__ void sync() const {
+    if (size == tile_side) {
+      __syncwarp();
+    } else if (index == 0) {  // Barriers with constant numbers leave the other 14 free for other blocks.
+      asm volatile("bar.sync 0, %0;" ::"r"(size) : "memory");
+    } else {
+      asm volatile("bar.sync 1, %0;" ::"r"(size) : "memory");
+    }
+  }
+};
+
+// A tile's window, with the filter's taps around it and the plane's edges repeated, in shared memory.
+template <class P, int Planes, int Radius>
+class StagedWindow {
+ public:
+  __device__ __forceinline__ StagedWindow(const StagedJob& job, const TileHeader& tile, const Team& team, unsigned base)
+      : job_(job),
+        team_(team),
+        window_{tile.left + 1 - Radius, tile.top + 1 - Radius, tile.width + 2 * Radius - 1, tile.height + 2 * Radius - 1},
+        first_byte_(window_.left * pixel_bytes & -chunk_bytes),
+        base_(base) {}
+
+  // The address of the window's first tap.
+  __device__ __forceinline__ unsigned corner() const { return address_of(window_.left); }
+
+  __device__ __forceinline__ void start_copy() const {
+    const int chunks = ((window_.left + window_.width) * pixel_bytes - first_byte_ + chunk_bytes - 1) / chunk_bytes;
+    // A power of two of threads shares a row, which saves a division.
+    const int row_threads_log2 = 32 - __clz(chunks - 1);
+    const int chunk = team_.rank & ((1 << row_threads_log2) - 1);
+    const int byte = first_byte_ + chunk * chunk_bytes;
+    if (chunk >= chunks || byte < 0 || byte >= job_.source_size.width * pixel_bytes) return;
+    const int row_step = team_.size >> row_threads_log2;
+#pragma unroll 1
+    for (int row = team_.rank >> row_threads_log2; row < window_.height; row += row_step) {
+      const int y = min(max(window_.top + row, 0), job_.source_size.height - 1);
+      const std::ptrdiff_t from = static_cast<std::ptrdiff_t>(y) * job_.source_pitch + byte;
+      const unsigned to = base_ + row * job_.staging.pitch + chunk * chunk_bytes;
+#pragma unroll
+      for (int p = 0; p < Planes; ++p) {
+        __pipeline_memcpy_async(shared_at<uint4>(to + p * job_.staging.plane_bytes), job_.source[p] + from, chunk_bytes);
+      }
+    }
+  }
+
+  __device__ __forceinline__ void finish_copy() const {
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+    team_.sync();
+    const int last = job_.source_size.width - 1;
+    const int end = window_.left + window_.width;
+    if (window_.left >= 0 && end - 1 <= last) return;
+#pragma unroll 1
+    for (int row = team_.rank; row < window_.height; row += team_.size) {
+#pragma unroll 1
+      for (int p = 0; p < Planes; ++p) {
+        const int offset = row * job_.staging.pitch + p * job_.staging.plane_bytes;
+        const auto pixel = [&](int x) -> P& { return *shared_at<P>(address_of(x) + offset); };
+#pragma unroll 1
+        for (int x = window_.left; x < 0; ++x) pixel(x) = pixel(0);
+#pragma unroll 1
+        for (int x = last + 1; x < end; ++x) pixel(x) = pixel(last);
+      }
+    }
+    team_.sync();
+  }
+
+ private:
+  static constexpr int pixel_bytes = sizeof(P);
+
+  __device__ __forceinline__ unsigned address_of(int x) const { return base_ + x * pixel_bytes - first_byte_; }
+
+  const StagedJob& job_;
+  Team team_;
+  Window window_;
+  int first_byte_;
+  unsigned base_;
+};
+
+}  // namespace undistort::cuda
