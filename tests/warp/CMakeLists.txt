@@ -1,0 +1,2 @@
+find_package(rapidcheck REQUIRED)
+undistort_tests(warp_tests opencv_oracle rapidcheck)
