@@ -134,7 +134,7 @@ struct NearestSampler {
 template <int Channels>
 class LinearByteSampler {
  public:
-  __device__ __forceinline__ LinearByteSampler(float x, float y) : x_(__float_as_uint(x)), down_(fraction_of(y)) {}
+  __device__ __forceinline__ LinearByteSampler(float x, float y) : x_(bits_of(x)), down_(fraction_of(y)) {}
 
   __device__ __forceinline__ void operator()(const StagedLaunch& /*launch*/, unsigned address, int pitch,
                                              unsigned* codes) const {

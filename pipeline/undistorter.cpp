@@ -1,10 +1,10 @@
 #include "pipeline/undistorter.h"
 
 #include <algorithm>
-#include <list>
 #include <mutex>
 
 #include "config/log.h"
+#include "pipeline/recent_cache.h"
 #include "warp/cpu/cpu_backend.h"
 #include "warp/error.h"
 #include "warp/map/positions.h"
@@ -24,28 +24,6 @@ std::unique_ptr<Backend> make_gpu_backend([[maybe_unused]] const EngineSettings&
   throw Error("this build has no CUDA backend");
 #endif
 }
-
-// Keeps the few values that were used last.
-template <class Key, class Value>
-class RecentCache {
- public:
-  template <class Make>
-  Value get(const Key& key, Make make) {
-    const auto found = std::ranges::find(entries_, key, &std::pair<Key, Value>::first);
-    if (found != entries_.end()) {
-      entries_.splice(entries_.begin(), entries_, found);
-    } else {
-      entries_.emplace_front(key, make());
-      if (entries_.size() > capacity) entries_.pop_back();
-    }
-    return entries_.front().second;
-  }
-  void clear() { entries_.clear(); }
-
- private:
-  static constexpr std::size_t capacity = 8;
-  std::list<std::pair<Key, Value>> entries_;
-};
 
 // Keeps its warp alive, should that leave the cache.
 class HeldJob : public Job {

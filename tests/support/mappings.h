@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <numbers>
+#include <vector>
 
 #include "warp/mapping.h"
 
@@ -36,6 +37,19 @@ inline Vec2 position_of(const Mapping& mapping, Vec2 output) {
   Vec2 source;
   mapping.source_from_output({&output, 1}, {&source, 1});
   return source;
+}
+
+// A map as other tools take it: x, y pairs for a plane that has one sample for each `step` pixels both ways.
+inline std::vector<float> dense_positions(const Mapping& mapping, int step = 1) {
+  std::vector<float> positions;
+  for (int y = 0; y < mapping.output_size().height; y += step) {
+    for (int x = 0; x < mapping.output_size().width; x += step) {
+      const Vec2 p = position_of(mapping, {1.0 * x, 1.0 * y});
+      positions.push_back(static_cast<float>(p.x / step));
+      positions.push_back(static_cast<float>(p.y / step));
+    }
+  }
+  return positions;
 }
 
 // `function` works from the frames' centres, in units of the source's width.

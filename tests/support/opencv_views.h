@@ -18,17 +18,9 @@ inline cv::Mat mat_of(const FrameView& frame, int plane = 0) {
           frame.planes[plane].data, static_cast<std::size_t>(frame.planes[plane].pitch)};
 }
 
-// A map for cv::remap, of a plane that has one sample for each `step` pixels both ways.
-inline cv::Mat2f dense_map(const Mapping& mapping, int step = 1) {
-  const Size size = mapping.output_size();
-  cv::Mat2f map((size.height + step - 1) / step, (size.width + step - 1) / step);
-  for (int y = 0; y < map.rows; ++y) {
-    for (int x = 0; x < map.cols; ++x) {
-      const Vec2 p = position_of(mapping, {1.0 * x * step, 1.0 * y * step});
-      map(y, x) = {static_cast<float>(p.x / step), static_cast<float>(p.y / step)};
-    }
-  }
-  return map;
+// A map for cv::remap.
+inline cv::Mat dense_map(const Mapping& mapping) {
+  return cv::Mat(dense_positions(mapping), true).reshape(2, mapping.output_size().height);
 }
 
 }  // namespace undistort::test

@@ -1,17 +1,12 @@
 #include "warp/cpu/cpu_backend.h"
 
-#include <chrono>
-
 #include "warp/buffer_ring.h"
 #include "warp/cpu/tile_row.h"
 #include "warp/plan.h"
+#include "warp/stopwatch.h"
 
 namespace undistort {
 namespace {
-
-double steady_ms() {
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 class FinishedJob : public Job {
  public:
@@ -34,11 +29,11 @@ class CpuWarp : public Warp {
   }
 
   std::unique_ptr<Job> submit(const ConstFrameView& source, const FrameView& output) override {
-    const double start_ms = steady_ms();
+    const double start_ms = 1000 * steady_seconds();
     for (Pass& pass : passes_) pass = bind_frames(pass, source, output);
     pool_.for_each(static_cast<int>(tasks_.size()),
                    [this](int index) { warp_tile_row(passes_[tasks_[index].pass], tasks_[index].row); });
-    return std::make_unique<FinishedJob>(Interval{start_ms, steady_ms()});
+    return std::make_unique<FinishedJob>(Interval{start_ms, 1000 * steady_seconds()});
   }
 
  private:
