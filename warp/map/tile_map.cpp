@@ -43,15 +43,15 @@ class Apron {
 
   Vec2& at(int i, int j) { return points[(j + 1) * side + i + 1]; }
 
-  // The smaller of the two differences each way, so that a step in the map is not taken for shrinking.
   Vec2 scale_at(int i, int j) {
     Vec2 scale;
     for (double Vec2::*axis : {&Vec2::x, &Vec2::y}) {
       const auto slope = [&](int di, int dj) {
-        const double here = at(i, j).*axis;
-        const double least = std::fmin(std::abs(at(i + di, j + dj).*axis - here),  // fmin skips a NaN.
-                                       std::abs(at(i - di, j - dj).*axis - here));
-        return std::isfinite(least) ? least : 0;
+        const double before = std::abs(at(i, j).*axis - at(i - di, j - dj).*axis);
+        const double after = std::abs(at(i + di, j + dj).*axis - at(i, j).*axis);
+        // A step or a hole on one side must not be taken for shrinking.
+        const double least = std::fmin(before, after);
+        return before + after <= 3 * least ? (before + after) / 2 : std::isfinite(least) ? least : 0;
       };
       scale.*axis = std::sqrt(slope(1, 0) * slope(1, 0) + slope(0, 1) * slope(0, 1));
     }
