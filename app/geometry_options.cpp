@@ -24,7 +24,22 @@ void add_word_option(CLI::App& command, const std::string& name, Target& target,
   command.add_option_function<std::string>(name, set, help)->check(CLI::IsMember(names));
 }
 
-void add_calibration_options(CLI::App& command, GeometrySettings& settings) {
+void add_size_option(CLI::App& command, const std::string& name, std::optional<Size>& size, const std::string& help) {
+  const auto set = [&size, name](const std::string& text) {
+    const std::size_t cross = text.find_first_of("xX");
+    const auto side = [&](std::string_view word) {
+      const double value = parse_number(word).value_or(0);
+      if (cross == std::string::npos || !(value >= 1 && value < 1e9) || value != std::floor(value)) {
+        throw CLI::ValidationError(name, "'" + text + "' is not a size such as 1920x1080");
+      }
+      return static_cast<int>(value);
+    };
+    size = Size{side(text.substr(0, cross)), side(text.substr(cross + 1))};
+  };
+  command.add_option_function<std::string>(name, set, help)->type_name("WxH");
+}
+
+void add_calibration_options(CLI::App& command, GeometrySettings& settings, const std::string& positional) {
   const auto set_files = [&settings](const std::vector<std::string>& paths) {
     if (paths.size() > 2) throw CLI::ValidationError("-c", "takes one file, or two for a stereo pair");
     settings.calibration = paths.front();
@@ -32,8 +47,9 @@ void add_calibration_options(CLI::App& command, GeometrySettings& settings) {
   };
   command
       .add_option_function<std::vector<std::string>>(
-          "-c,--calibration", set_files, "The calibration, in any known format; twice for a pair that is in two files")
-      ->allow_extra_args(false)
+          positional + "-c,--calibration", set_files,
+          "The calibration, in any known format; twice for a pair that is in two files")
+      ->allow_extra_args(!positional.empty())
       ->type_name("FILE");
   command
       .add_option("--camera", settings.camera, "Which of its cameras: a name or an index from 0; LEFT,RIGHT for a pair")
@@ -89,29 +105,15 @@ void add_view_options(CLI::App& command, GeometrySettings& settings) {
 
 }  // namespace
 
-void add_size_option(CLI::App& command, const std::string& name, std::optional<Size>& size, const std::string& help) {
-  const auto set = [&size, name](const std::string& text) {
-    const std::size_t cross = text.find_first_of("xX");
-    const auto side = [&](std::string_view word) {
-      const double value = parse_number(word).value_or(0);
-      if (cross == std::string::npos || !(value >= 1 && value < 1e9) || value != std::floor(value)) {
-        throw CLI::ValidationError(name, "'" + text + "' is not a size such as 1920x1080");
-      }
-      return static_cast<int>(value);
-    };
-    size = Size{side(text.substr(0, cross)), side(text.substr(cross + 1))};
-  };
-  command.add_option_function<std::string>(name, set, help)->type_name("WxH");
-}
-
-void add_eye_option(CLI::App& command, GeometrySettings& settings) {
+void add_picture_options(CLI::App& command, GeometrySettings& settings, std::optional<Size>& frame_size) {
+  add_size_option(command, "--frame-size", frame_size, "The size of the frames (default: the calibration's)");
   add_word_option<Stereo, Stereo>(command, "--stereo", settings.stereo,
                                   {{"left", Stereo::left}, {"right", Stereo::right}},
                                   "Rectify a pair, and take this camera of it");
 }
 
-void add_lens_options(CLI::App& command, GeometrySettings& settings) {
-  add_calibration_options(command, settings);
+void add_lens_options(CLI::App& command, GeometrySettings& settings, const std::string& positional) {
+  add_calibration_options(command, settings, positional);
   add_view_options(command, settings);
 }
 

@@ -32,10 +32,16 @@ bool try_readers(Readers<Input> readers, Input input, ReadFile& file) {
 
 // The most particular formats come first; the last takes any names that OpenCV's numbers go by.
 void read_tree(ReadFile& file) {
-  try_readers<const Field&>(
-      {// READERS
-       {"OpenCV or ROS", read_opencv}},
-      *file.tree, file);
+  try_readers<const Field&>({{"Gyroflow", read_gyroflow},
+                             {"Basalt", read_basalt},
+                             {"nerfstudio", read_nerfstudio},
+                             {"Metashape", read_metashape},
+                             {"KITTI", read_kitti},
+                             {"ORB-SLAM", read_orb_slam},
+                             {"CamOdoCal (MEI, KITTI-360)", read_camodocal},
+                             {"Kalibr or EuRoC", read_kalibr},
+                             {"OpenCV or ROS", read_opencv}},
+                            *file.tree, file);
 }
 
 void parse_tree(const std::string& text, std::unique_ptr<Field>& tree) {
@@ -61,10 +67,12 @@ ReadFile read_one_file(std::string bytes) {
   if (bytes.starts_with("PK\3\4")) {
     parse_npz(bytes, *file.tree);
   } else {
-    // BINARY
+    if (try_readers<std::string_view>({{"COLMAP", read_colmap_binary}}, bytes, file)) return file;
     const std::string text = decode_text(std::move(bytes));
     if (text.find('\0') != std::string::npos) return file;
-    // TEXT
+    const Readers<std::string_view> text_readers{
+        {"mrcal", read_mrcal}, {"ROS INI", read_ros_ini}, {"COLMAP", read_colmap_text}, {"OCamCalib", read_ocamcalib}};
+    if (try_readers<std::string_view>(text_readers, text, file)) return file;
     parse_tree(text, file.tree);
   }
   read_tree(file);
@@ -102,7 +110,7 @@ Calibration parse_calibration(std::vector<CalibrationText> files) {
       if (parts[i].cameras.empty()) throw UsageError("not a calibration in any known format: no camera matrix found");
     });
     for (CameraRecord& camera : parts[i].cameras) {
-      camera.name = printable(camera.name);
+      camera.name = printable(camera.name, 200);
       calibration.cameras.push_back(std::move(camera));
     }
   }

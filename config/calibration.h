@@ -29,6 +29,7 @@ struct CameraRecord {
   bool fits_any_size = false;
   std::optional<DefinedView> view;
   std::optional<Pose> camera_from_rig;
+  bool is_alternative = false;     // Another mode of the first camera, used only when it is asked for.
   std::vector<std::string> notes;  // Liberties taken in reading it.
   std::string problem;             // Why it cannot correct pictures, if so. Its neighbours in the file may.
 };

@@ -48,7 +48,8 @@ const CameraRecord& camera_called(const Records& cameras, std::string_view name)
 
 const CameraRecord& one_camera(const Records& cameras, const std::string& name) {
   if (!name.empty()) return camera_called(cameras, name);
-  if (std::all_of(cameras.begin(), cameras.end(), [&](const auto& c) { return same_camera(c, cameras[0]); })) {
+  if (std::all_of(cameras.begin(), cameras.end(),
+                  [&](const auto& c) { return c.is_alternative || same_camera(c, cameras[0]); })) {
     return cameras[0];
   }
   throw UsageError(fmt::format("it has {} different cameras; choose one with --camera NAME or an index from 0: {}",

@@ -212,18 +212,19 @@ std::optional<Size> Rig::natural_size() const {
   return record.size;
 }
 
-Eye Rig::eye(std::optional<Size> picture) const {
+Eye Rig::sized_eye(std::optional<Size> picture) const {
   if (!picture) picture = natural_size();
-  if (picture) {
-    const Setup fitted = setup({*picture});
-    fitted.placement.report();
-    return fitted.eyes[0];
-  }
+  if (!picture) throw UsageError(origin_ + ": it gives no image size; give it with --calibration-size WxH");
+  const Setup fitted = setup({*picture});
+  fitted.placement.report();
+  return fitted.eyes[0];
+}
+
+Eye Rig::eye(std::optional<Size> picture) const {
   const ViewOptions& view = settings_.view;
   const bool is_fitted = !view_camera_ && !uses_defined_view() && view.framing != Framing::same;
-  if (is_fitted || view.size || view.fov || camera().record.fits_any_size) {
-    throw UsageError(origin_ + ": it gives no image size, which this view needs; give it with --calibration-size WxH");
-  }
+  const bool needs_size = is_fitted || view.size || view.fov || camera().record.fits_any_size;
+  if (picture || natural_size() || needs_size) return sized_eye(picture);
   // Any size gives the same cameras. A likely one lets a view that the file defines be checked.
   const auto side = [](double center) {
     return static_cast<int>(std::clamp(2 * center + 1, 1.0, 1.0 * max_frame_side));

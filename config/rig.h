@@ -24,7 +24,9 @@ class Rig {
   Setup setup(FrameShape picture) const;
   // The size of the pictures that it takes without rescaling; none if the calibration has no size.
   std::optional<Size> natural_size() const;
-  // The eye for pictures of this size, or else of the natural one. With neither, only views that need no size work.
+  // The eye for pictures of this size, or else of the natural one.
+  Eye sized_eye(std::optional<Size> picture) const;
+  // The same for points, to which some views give positions even if no size is known.
   Eye eye(std::optional<Size> picture) const;
 
   // Liberties taken with the file or the lens, a sentence each; report() logs them.

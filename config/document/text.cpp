@@ -28,6 +28,15 @@ std::string utf8_from_utf16(std::string bytes) {
   return text;
 }
 
+std::string_view take_content_line(std::string_view& text, std::string_view comment_marks) {
+  for (std::string_view line; !(line = take_piece(text, "\n")).empty();) {
+    line = line.substr(0, line.find_first_of(comment_marks));
+    const std::size_t first = line.find_first_not_of(" \t");
+    if (first != std::string_view::npos) return line.substr(first, line.find_last_not_of(" \t") + 1 - first);
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string read_bytes(const std::filesystem::path& path, std::uintmax_t max_megabytes) {
@@ -78,12 +87,12 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 
 std::vector<std::string_view> content_lines(std::string_view text, std::string_view comment_marks) {
   std::vector<std::string_view> lines;
-  for (std::string_view line; !(line = take_piece(text, "\n")).empty();) {
-    line = line.substr(0, line.find_first_of(comment_marks));
-    const std::size_t first = line.find_first_not_of(" \t");
-    if (first != std::string_view::npos) lines.push_back(line.substr(first, line.find_last_not_of(" \t") + 1 - first));
-  }
+  for (std::string_view line; !(line = take_content_line(text, comment_marks)).empty();) lines.push_back(line);
   return lines;
+}
+
+std::string_view first_content_line(std::string_view text, std::string_view comment_marks) {
+  return take_content_line(text, comment_marks);
 }
 
 std::string simplified(std::string_view name) {

@@ -21,6 +21,7 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 std::string_view take_piece(std::string_view& text, std::string_view separators = " \t\r\n");
 // The lines that hold anything, without what follows a comment mark.
 std::vector<std::string_view> content_lines(std::string_view text, std::string_view comment_marks);
+std::string_view first_content_line(std::string_view text, std::string_view comment_marks);
 
 // Lower-case letters and digits only, so that `Camera_Matrix` and `cameraMatrix` are one key.
 std::string simplified(std::string_view name);

@@ -17,7 +17,7 @@ Mat3 matrix_of_rows(const std::vector<double>& v, std::size_t stride) {
 bool is_camera_matrix(const Mat3& k) { return std::abs(k.y.x) < 1e-6 && norm(k.z - Vec3{0, 0, 1}) < 1e-6; }
 
 std::optional<Size> find_named_sides(const Field& holder) {
-  for (const std::string prefix : {"image", "img", "frame", "camera", "cam", "calib", "resolution", ""}) {
+  for (const std::string prefix : {"image", "img", "frame", "camera", "cam", "calib", "resolution", "left", ""}) {
     for (const auto& [across, down] : {std::pair{"width", "height"}, {"widthpx", "heightpx"}, {"w", "h"}}) {
       const Field* width = holder.find(prefix + across);
       const Field* height = holder.find(prefix + down);
@@ -87,6 +87,21 @@ Affine2 read_matrix(const Field& field) {
   const Affine2 matrix = checked_matrix(field, k.x.x, k.y.y, k.x.z, k.y.z, k.x.y);
   if (!is_camera_matrix(k)) field.fail("a camera matrix reads fx s cx, 0 fy cy, 0 0 1, row by row");
   return matrix;
+}
+
+void set_scaramuzza_lens(CameraRecord& camera, const Field& blame, std::span<const double> polynomial,
+                         const Affine2& pixel_from_sensor) {
+  const double focal = std::abs(polynomial[0]);
+  camera.matrix = pixel_from_sensor * camera_matrix(focal, focal, 0, 0);
+  const Mat2& k = camera.matrix.linear;
+  checked_matrix(blame, k.x.x, k.y.y, camera.matrix.offset.x, camera.matrix.offset.y,
+                 2 * (std::abs(k.x.y) + std::abs(k.y.x)));
+  camera.lens = {"scaramuzza"};
+  double scale = 1 / polynomial[0];
+  for (const double coefficient : polynomial) {
+    camera.lens.coefficients.push_back(coefficient * scale);
+    scale *= focal;
+  }
 }
 
 Vec3 read_vector(const Field& field) {

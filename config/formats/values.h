@@ -28,6 +28,10 @@ constexpr Affine2 with_integer_centers(const Affine2& matrix) {
   return {matrix.linear, matrix.offset - Vec2{0.5, 0.5}};
 }
 
+// From OCamCalib's direct polynomial, which is in pixels and looks along -z.
+void set_scaramuzza_lens(CameraRecord& camera, const Field& blame, std::span<const double> polynomial,
+                         const Affine2& pixel_from_sensor);
+
 Vec3 read_vector(const Field& field);
 // From nine numbers, or a Rodrigues vector.
 Mat3 read_rotation(const Field& field);

@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <array>
+
+#include "config/formats/readers.h"
+#include "config/formats/values.h"
+
+namespace undistort {
+namespace {
+
+// A frame's own value, or else the file's.
+struct FrameValues {
+  const Field& frame;
+  const Field& shared;
+
+  const Field* find(std::string_view key) const {
+    const Field* own = frame.find(key);
+    return own != nullptr ? own : shared.find(key);
+  }
+  double number_or(std::string_view key, double fallback) const {
+    return frame.number_or(key, shared.number_or(key, fallback));
+  }
+};
+
+LensSpec read_nerfstudio_lens(const FrameValues& values) {
+  std::vector<double> terms;  // k1 k2 k3 k4 p1 p2, where k4 multiplies r^8.
+  for (const char* key : {"k1", "k2", "k3", "k4", "p1", "p2"}) terms.push_back(values.number_or(key, 0));
+  if (const Field* list = values.find("distortionparams")) terms = list->numbers(6);
+
+  const Field* label = values.find("cameramodel");
+  const Field* flag = values.find("isfisheye");
+  const std::string model = label != nullptr ? label->parent()->word("cameramodel") : "opencv";
+  if (model == "equirectangular") return {model};
+  const bool is_fisheye = model == "opencvfisheye" || (flag != nullptr && flag->is_true());
+  constexpr std::array perspective{"opencv", "pinhole", "simplepinhole", "simpleradial", "radial"};
+  if (!is_fisheye && std::count(perspective.begin(), perspective.end(), model) == 0) fail_unknown_model(*label);
+
+  const auto [k1, k2, k3, k4, p1, p2] = std::array{terms[0], terms[1], terms[2], terms[3], terms[4], terms[5]};
+  if (is_fisheye && p1 == 0 && p2 == 0) return {"fisheye", {k1, k2, k3, k4}};
+  if (is_fisheye) return {"thin_prism_fisheye", {k1, k2, p1, p2, k3, k4}};
+  return k4 == 0 ? LensSpec{"radtan", {k1, k2, p1, p2, k3}} : LensSpec{"metashape", {k1, k2, k3, k4, p2, p1}};
+}
+
+// Pixels, from the focal length or from the angle across a side of this length.
+std::optional<double> read_nerfstudio_focal(const FrameValues& values, const std::string& axis, double side) {
+  if (const Field* focal = values.find("fl" + axis)) return focal->positive_number();
+  const Field* angle = values.find("cameraangle" + axis);
+  if (angle == nullptr) return std::nullopt;
+  if (angle->positive_number() >= std::numbers::pi) angle->fail("must be less than pi");
+  return side / (2 * std::tan(angle->number() / 2));
+}
+
+CameraRecord read_nerfstudio_camera(const FrameValues& values, const Field& blame) {
+  CameraRecord camera{.lens = read_nerfstudio_lens(values), .size = find_size(values.frame)};
+  if (const Field* path = values.frame.find("filepath")) camera.name = path->text();
+
+  if (!camera.size && values.find("flx") == nullptr) {
+    const double focal = read_nerfstudio_focal(values, "x", 1).value_or(0);
+    camera.matrix = checked_matrix(blame, focal, focal, 0, 0);
+    camera.fits_any_size = true;
+    return camera;
+  }
+  if (!camera.size && (values.find("cx") == nullptr || values.find("cy") == nullptr))
+    blame.fail("needs cx and cy, or w and h");
+  const Size size = camera.size.value_or(Size{});
+  double fx = read_nerfstudio_focal(values, "x", size.width).value_or(0);
+  double fy = read_nerfstudio_focal(values, "y", size.height).value_or(fx);
+  // A panorama's focal lengths are only placeholders.
+  if (camera.lens.model == "equirectangular") {
+    fx = size.width / radians(360);
+    fy = size.height / radians(180);
+  }
+  camera.matrix = with_integer_centers(checked_matrix(blame, fx, fy, values.number_or("cx", size.width / 2.0),
+                                                      values.number_or("cy", size.height / 2.0)));
+  return camera;
+}
+
+}  // namespace
+
+Cameras read_nerfstudio(const Field& root) {
+  const Keys focal_keys{"flx", "cameraanglex"};
+  const Field* shared_focal = root.find(focal_keys);
+  Cameras cameras;
+  if (const Field* frames = root.find("frames")) {
+    for (const auto& frame : frames->children()) {
+      const Field* own_focal = frame->find(focal_keys);
+      if (own_focal == nullptr && shared_focal == nullptr) continue;
+      cameras.push_back(read_nerfstudio_camera({*frame, root}, own_focal != nullptr ? *own_focal : *shared_focal));
+    }
+  }
+  if (cameras.empty() && shared_focal != nullptr)
+    cameras.push_back(read_nerfstudio_camera({root, root}, *shared_focal));
+  return cameras;
+}
+
+}  // namespace undistort
