@@ -8,6 +8,7 @@ endif()
 
 if(UNDISTORT_VIDEO)
   pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET GLOBAL libavformat>=59.27 libavcodec libavutil libswscale)
+  pkg_check_modules(STILLS REQUIRED IMPORTED_TARGET GLOBAL exiv2 libturbojpeg)
   find_package(nlohmann_json REQUIRED)
 
   undistort_sources(sources)
@@ -15,5 +16,6 @@ if(UNDISTORT_VIDEO)
   add_library(undistort_video STATIC ${sources})
   add_library(undistort::video ALIAS undistort_video)
   undistort_configure(undistort_video)
-  target_link_libraries(undistort_video PUBLIC undistort::core PRIVATE PkgConfig::FFMPEG nlohmann_json::nlohmann_json)
+  target_link_libraries(undistort_video PUBLIC undistort::core
+                        PRIVATE PkgConfig::FFMPEG PkgConfig::STILLS nlohmann_json::nlohmann_json)
 endif()

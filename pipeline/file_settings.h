@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "config/engine_settings.h"
@@ -21,7 +23,12 @@ struct Selection {
 };
 
 // What may be left out of an output on request.
-enum class Extra : std::uint8_t { audio, subtitles, data, attachments, chapters, rotation };
+enum class Extra : std::uint8_t { audio, subtitles, data, attachments, chapters, rotation, tags };
+
+// As --drop spells them.
+inline constexpr std::array<std::string_view, 7> extra_names = {"audio",    "subtitles", "data", "attachments",
+                                                                "chapters", "rotation",  "tags"};
+inline std::string_view extra_name(Extra extra) { return extra_names[static_cast<std::size_t>(extra)]; }
 
 // How pictures are coded. Names are FFmpeg's; an empty one follows the input.
 struct EncodeSettings {
@@ -45,8 +52,8 @@ struct FileSettings {
   EngineSettings engine;
   Selection selection;
   EncodeSettings encode;
-  double sequence_rate = 25;    // Frames a second of an input sequence.
-  std::filesystem::path stats;  // If set, receives the run's figures as JSON.
+  std::string sequence_rate = "25";  // Frames a second of an input sequence: "30", "29.97" or "30000/1001".
+  std::filesystem::path stats;       // If set, receives the run's figures as JSON.
   bool overwrite = false;
   std::vector<std::filesystem::path> other_inputs;  // Further files that no output may replace.
 };

@@ -14,10 +14,6 @@
 namespace undistort {
 namespace {
 
-[[noreturn]] void fail_to_write(const std::filesystem::path& path, int error) {
-  throw Error(path.string() + ": cannot write: " + std::generic_category().message(error));
-}
-
 // The extension stays last, so that players open the part.
 std::filesystem::path partial_name(const std::filesystem::path& path, int attempt) {
   const std::string tail =
@@ -26,6 +22,29 @@ std::filesystem::path partial_name(const std::filesystem::path& path, int attemp
 }
 
 }  // namespace
+
+void fail_to_write(const std::filesystem::path& name, int error) {
+  throw Error(name.string() + ": cannot write: " + std::generic_category().message(error));
+}
+
+void write_whole_file(const std::filesystem::path& path, std::string_view content, const std::filesystem::path& name) {
+  std::FILE* file = std::fopen(path.c_str(), "wbe");
+  if (file == nullptr) fail_to_write(name, errno);
+  int error = std::fwrite(content.data(), 1, content.size(), file) == content.size() ? 0 : errno;
+  if (std::fclose(file) != 0) error = errno;
+  if (error != 0) fail_to_write(name, error);
+}
+
+void take_name(const std::filesystem::path& file, const std::filesystem::path& name, bool overwrite) {
+  int result = renameat2(AT_FDCWD, file.c_str(), AT_FDCWD, name.c_str(), overwrite ? 0 : RENAME_NOREPLACE);
+  if (result != 0 && errno == EINVAL) {  // Network file systems lack the flag.
+    OutputRules().check(name);
+    result = std::rename(file.c_str(), name.c_str());
+  }
+  if (result == 0) return;
+  const std::string reason = std::generic_category().message(errno);
+  throw Error(name.string() + ": cannot take this name (" + reason + "); the result is in " + file.string());
+}
 
 OutputRules::OutputRules(bool overwrite, std::span<const std::filesystem::path> inputs) : overwrite_(overwrite) {
   for (const std::filesystem::path& input : inputs) {
@@ -80,26 +99,14 @@ OutputFile::~OutputFile() {
   if (owns_working_file_) unlink(working_path_.c_str());
 }
 
-void OutputFile::write(std::string_view content) const {
-  std::FILE* file = std::fopen(working_path_.c_str(), "wbe");
-  if (file == nullptr) fail_to_write(path_, errno);
-  int error = std::fwrite(content.data(), 1, content.size(), file) == content.size() ? 0 : errno;
-  if (std::fclose(file) != 0) error = errno;
-  if (error != 0) fail_to_write(path_, error);
-}
+void OutputFile::write(std::string_view content) const { write_whole_file(working_path_, content, path_); }
 
 void OutputFile::commit() {
-  if (!owns_working_file_) return;
-  int result = renameat2(AT_FDCWD, working_path_.c_str(), AT_FDCWD, target_.c_str(), overwrite_ ? 0 : RENAME_NOREPLACE);
-  if (result != 0 && errno == EINVAL) {  // Network file systems lack the flag.
-    OutputRules().check(target_);
-    result = std::rename(working_path_.c_str(), target_.c_str());
-  }
-  owns_working_file_ = false;
-  if (result != 0) {
-    throw Error(path_.string() + ": cannot take this name (" + std::generic_category().message(errno) +
-                "); the result is in " + working_path_.string());
-  }
+  if (std::exchange(owns_working_file_, false)) take_name(working_path_, target_, overwrite_);
+}
+
+std::filesystem::path OutputFile::keep_partial() {
+  return std::exchange(owns_working_file_, false) ? working_path_ : std::filesystem::path();
 }
 
 }  // namespace undistort

@@ -24,6 +24,11 @@ class OutputRules {
   std::set<std::pair<std::uint64_t, std::uint64_t>> inputs_;  // Device and inode.
 };
 
+// The steps of an OutputFile, for writers of many. Failures throw Error, which speaks of `name`.
+[[noreturn]] void fail_to_write(const std::filesystem::path& name, int error);
+void write_whole_file(const std::filesystem::path& path, std::string_view content, const std::filesystem::path& name);
+void take_name(const std::filesystem::path& file, const std::filesystem::path& name, bool overwrite);
+
 // A file that appears under its name only when it is complete. Until then "out.mp4" is "out.partial.mp4", which is
 // removed with this object. A device or a named pipe is written directly. Failures throw Error.
 class OutputFile {
@@ -42,8 +47,8 @@ class OutputFile {
   void write(std::string_view content) const;
   // Gives the file its name.
   void commit();
-  // Leaves the file under its working name.
-  void keep_partial() { owns_working_file_ = false; }
+  // Leaves the file under its working name, and returns that, or an empty path for a stream.
+  std::filesystem::path keep_partial();
 
  private:
   std::filesystem::path path_;

@@ -22,7 +22,7 @@ struct Progress {
 struct RunControl {
   // Ends the run early. What is done by then stays, playable, under a name that says it is partial.
   std::stop_token interrupt;
-  // Called after each frame, on the pipeline's threads, one at a time.
+  // Called when all is set up and after each frame, on the pipeline's threads, one at a time.
   std::function<void(Progress)> on_progress;
   // Stands in for make_backend().
   std::function<std::unique_ptr<Backend>(const EngineSettings&)> backend;
@@ -33,7 +33,7 @@ struct FileReport {
   // What was wrong with the input and where, a line each. The output holds all that could be saved.
   std::vector<std::string> damage;
   bool interrupted = false;
-  std::vector<std::filesystem::path> partial_outputs;  // After an interruption: each route's part, or its first frame.
+  std::vector<std::filesystem::path> partial_outputs;  // After an interruption: each route's file or folder.
 };
 
 // Corrects files. Throws UsageError or Error, and then leaves no output. From its first call, FFmpeg's log goes to

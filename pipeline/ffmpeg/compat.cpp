@@ -65,6 +65,8 @@ void set_stream_side_data(AVStream& stream, AVPacketSideDataType type, std::stri
   std::memcpy(added->data, data.data(), data.size());
 }
 
+void copy_stream_side_data(const AVStream& /*from*/, AVStream& /*to*/) {}
+
 bool matroska_holds_rotation() { return true; }
 #else
 AVFieldOrder field_order(const AVFrame& frame) {
@@ -85,6 +87,12 @@ std::string_view stream_side_data(const AVStream& stream, AVPacketSideDataType t
 
 void set_stream_side_data(AVStream& stream, AVPacketSideDataType type, std::string_view data) {
   std::memcpy(allocated(av_stream_new_side_data(&stream, type, data.size())), data.data(), data.size());
+}
+
+void copy_stream_side_data(const AVStream& from, AVStream& to) {
+  for (const AVPacketSideData& entry : std::span(from.side_data, from.nb_side_data)) {
+    set_stream_side_data(to, entry.type, bytes_of(entry.data, entry.size));
+  }
 }
 
 bool matroska_holds_rotation() { return false; }

@@ -33,7 +33,9 @@ std::vector<AVRational> encoder_frame_rates(const AVCodec& encoder);
 std::string_view stream_side_data(const AVStream& stream, AVPacketSideDataType type);
 // Call it after the stream's parameters are set.
 void set_stream_side_data(AVStream& stream, AVPacketSideDataType type, std::string_view data);
-// The side data of a video stream that stays true after a warp, apart from the display matrix.
+// For a stream whose parameters were copied from `from`.
+void copy_stream_side_data(const AVStream& from, AVStream& to);
+// The side data of a video stream that stays true after a warp, apart from rotation and HDR10.
 std::span<const AVPacketSideDataType> lasting_side_data();
 // The rows and columns that the container hides: top, bottom, left, right.
 std::array<std::uint32_t, 4> container_cropping(const AVStream& stream);

@@ -12,6 +12,14 @@ extern "C" {
 
 namespace undistort {
 
+std::vector<std::pair<std::string, std::string>> tag_list(const AVDictionary* tags) {
+  std::vector<std::pair<std::string, std::string>> list;
+  for (const AVDictionaryEntry* tag = nullptr; (tag = av_dict_get(tags, "", tag, AV_DICT_IGNORE_SUFFIX)) != nullptr;) {
+    list.emplace_back(tag->key, tag->value);
+  }
+  return list;
+}
+
 bool is_named(const char* format, const char* names) { return av_match_list(format, names, ',') > 0; }
 
 std::string stand_in_name(const std::filesystem::path& file) {
@@ -32,6 +40,7 @@ std::string failure_reason(int code) {
   // The system's own reasons, such as a full disk, are clearer than FFmpeg's account of them.
   const bool from_system = code == AVERROR(ENOSPC) || code == AVERROR(EPIPE) || code == AVERROR(EFBIG) ||
                            code == AVERROR(EDQUOT) || code == AVERROR(ENOMEM);
+  if (code == AVERROR_EXIT) return "interrupted";
   if (!logged.empty() && !from_system) return logged;
   std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};
   av_strerror(code, text.data(), text.size());

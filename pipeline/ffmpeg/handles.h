@@ -11,6 +11,8 @@ extern "C" {
 #include <new>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "warp/size.h"
 
@@ -47,7 +49,22 @@ inline std::string_view bytes_of(const std::uint8_t* data, std::size_t size) {
   return {reinterpret_cast<const char*>(data), size};
 }
 
-inline constexpr AVRational microseconds{1, AV_TIME_BASE};
+// Empty if there is none.
+inline std::string_view frame_side_data(const AVFrame& frame, AVFrameSideDataType type) {
+  const AVFrameSideData* found = av_frame_get_side_data(&frame, type);
+  return found != nullptr ? bytes_of(found->data, found->size) : std::string_view();
+}
+
+inline bool is_cover(const AVStream& stream) { return (stream.disposition & AV_DISPOSITION_ATTACHED_PIC) != 0; }
+
+// A tag's value, or "".
+inline std::string_view tag_value(const AVDictionary* tags, const char* key) {
+  const AVDictionaryEntry* entry = av_dict_get(tags, key, nullptr, 0);
+  return entry != nullptr ? entry->value : "";
+}
+
+// All of a dictionary's keys and values.
+std::vector<std::pair<std::string, std::string>> tag_list(const AVDictionary* tags);
 
 // Options for a call that removes those it has used.
 class Dictionary {
@@ -57,18 +74,17 @@ class Dictionary {
   Dictionary(const Dictionary&) = delete;
   Dictionary& operator=(const Dictionary&) = delete;
 
-  void set(const std::string& key, const std::string& value) { av_dict_set(&entries_, key.c_str(), value.c_str(), 0); }
+  void set(const std::string& key, const std::string& value) {
+    av_dict_set(&entries_, key.c_str(), value.c_str(), AV_DICT_MATCH_CASE);
+  }
+  // Adds "key=value key=value".
+  void parse(const char* pairs) { av_dict_parse_string(&entries_, pairs, "=", " ", 0); }
+  std::string_view value(const std::string& key) const { return tag_value(entries_, key.c_str()); }
   AVDictionary** address() { return &entries_; }
 
  private:
   AVDictionary* entries_ = nullptr;
 };
-
-// A tag's value, or "".
-inline std::string_view tag_value(const AVDictionary* tags, const char* key) {
-  const AVDictionaryEntry* entry = av_dict_get(tags, key, nullptr, 0);
-  return entry != nullptr ? entry->value : "";
-}
 
 // Whether one of a format's comma-separated names is among `names`, which are written the same way.
 bool is_named(const char* format, const char* names);

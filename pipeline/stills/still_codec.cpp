@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "pipeline/capture/decoder.h"
+#include "pipeline/stills/still_metadata.h"
 #include "warp/error.h"
 
 namespace undistort {
@@ -65,6 +66,9 @@ DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ri
   DecodedStill still{.content = read_start(path, max_still_bytes)};
   if (still.content.empty()) return {.complaint = "the file is empty"};
   still.codec = still_codec_for_file(path, still.content);
+  if (still.codec == AV_CODEC_ID_TIFF && has_several_pages(still.content)) {
+    throw Error(path.string() + ": has several pages, of which only the first could be read; split it into a sequence");
+  }
 
   const ParametersPtr parameters = new_parameters();
   parameters->codec_type = AVMEDIA_TYPE_VIDEO;

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+
+#include "pipeline/undistort_file.h"
+
+namespace undistort::app {
+
+// Shows how far a run is, its rate and the time left: as a bar on a terminal, and otherwise as a log line every ten
+// seconds. It is silent with --quiet.
+class ProgressBar {
+ public:
+  ProgressBar();
+  ~ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+
+  void update(Progress progress);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  const bool on_terminal_;
+  Clock::time_point start_;
+  Clock::time_point shown_;
+};
+
+}  // namespace undistort::app

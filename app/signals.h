@@ -1,0 +1,11 @@
+#pragma once
+
+#include <stop_token>
+
+namespace undistort::app {
+
+// From now on the first Ctrl-C or SIGTERM requests a stop, and a second ends the process. A closed pipe or a file size
+// limit becomes an error from write(). Call it once, before any other thread starts.
+std::stop_token catch_interruptions();
+
+}  // namespace undistort::app

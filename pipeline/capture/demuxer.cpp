@@ -1,0 +1,170 @@
+#include "pipeline/capture/demuxer.h"
+
+#include <spdlog/fmt/fmt.h>
+
+#include <algorithm>
+#include <span>
+#include <tuple>
+#include <utility>
+
+#include "pipeline/capture/decoder.h"
+#include "pipeline/ffmpeg/timing.h"
+#include "warp/error.h"
+
+namespace undistort {
+namespace {
+
+constexpr const char* playlist_formats = "concat,hls,dash,imf,sdp,vobsub,avisynth,vapoursynth";
+constexpr const char* text_formats = "tty,bin,xbin,adf,idf";  // FFmpeg would draw these as pictures.
+constexpr const char* indexed_formats = "mov,matroska,avi,nut";
+// Probing decodes a frame in FFmpeg's own memory. Larger frames wait for our decoder, which checks their sides first.
+constexpr int max_probed_pixels = 1 << 25;
+
+int refuse_other_files(AVFormatContext* /*container*/, AVIOContext** /*io*/, const char* /*url*/, int /*flags*/,
+                       AVDictionary** /*options*/) {
+  return AVERROR(EPERM);
+}
+
+const AVInputFormat& probe_format(AVIOContext& io, const std::filesystem::path& name) {
+  const AVInputFormat* format = nullptr;
+  const int score = av_probe_input_buffer2(&io, &format, stand_in_name(name).c_str(), nullptr, 0, 0);
+  check(io.error, name, "read");
+  if (io.bytes_read == 0) throw Error(name.string() + ": is empty");
+  if (score < 0 || is_named(format->name, text_formats) || (score <= 1 && is_named(format->name, "mov"))) {
+    throw Error(name.string() + ": is not a video or a picture in any known format");
+  }
+  if (is_named(format->name, playlist_formats)) {
+    throw Error(name.string() + ": is a playlist (" + format->name +
+                "), which is never followed; name the video itself");
+  }
+  return *format;
+}
+
+}  // namespace
+
+Demuxer::Demuxer(const std::filesystem::path& path, const std::stop_token& stop)
+    : name_(is_standard_stream(path) ? "standard input" : path),
+      bytes_(path, name_, ByteStream::Direction::read, stop) {
+  open_container(path);
+  find_video();
+  const std::int64_t start =
+      video_->start_time != AV_NOPTS_VALUE ? to_microseconds(video_->start_time, *video_) : container_->start_time;
+  if (start != AV_NOPTS_VALUE) origin_ = start;
+}
+
+void Demuxer::open_container(const std::filesystem::path& path) {
+  const AVInputFormat& format = probe_format(*bytes_.context(), name_);
+  AVFormatContext* container = allocated(avformat_alloc_context());
+  container->pb = bytes_.context();
+  container->opaque = this;
+  container->io_open = refuse_other_files;
+  Dictionary options;
+  options.set("protocol_whitelist", "none");
+  const int result = avformat_open_input(&container, stand_in_name(path).c_str(), &format, options.address());
+  if (result < 0 && watch_.take_complaint() == "moov atom not found") {
+    throw Error(name_.string() + ": has no index (moov atom), as after an interrupted recording or download");
+  }
+  check(result, name_, "read");
+  container_.reset(container);
+}
+
+void Demuxer::find_video() {
+  const auto streams = [this] { return std::span(container_->streams, container_->nb_streams); };
+  for (const AVStream* stream : streams()) check_frame_size({stream->codecpar->width, stream->codecpar->height}, name_);
+
+  std::vector<AVDictionary*> options(container_->nb_streams);
+  for (AVDictionary*& stream_options : options) av_dict_set_int(&stream_options, "max_pixels", max_probed_pixels, 0);
+  const int result = avformat_find_stream_info(container_.get(), options.empty() ? nullptr : options.data());
+  for (AVDictionary*& stream_options : options) av_dict_free(&stream_options);
+  check(result, name_, "read");
+  watch_.take_complaint();  // Harm shows again in the packets or their lack; odd headers are not harm.
+
+  const auto rank = [](const AVStream* stream) {
+    return std::tuple((stream->disposition & AV_DISPOSITION_DEFAULT) != 0,
+                      std::int64_t{stream->codecpar->width} * stream->codecpar->height);
+  };
+  for (AVStream* stream : streams()) {
+    if (stream->codecpar->codec_type != AVMEDIA_TYPE_VIDEO || is_cover(*stream)) continue;
+    if (video_ == nullptr || rank(stream) > rank(video_)) video_ = stream;
+  }
+  if (video_ == nullptr) throw Error(name_.string() + ": has no video stream");
+  check_frame_size({video_->codecpar->width, video_->codecpar->height}, name_);
+}
+
+bool Demuxer::skip_towards(std::int64_t time) {
+  // Indexes go by decoding time, and other streams may be stored a little ahead.
+  const std::int64_t target = time - 2 * AV_TIME_BASE;
+  if (target <= origin_ || bytes_.context()->seekable == 0 || !is_named(container_->iformat->name, indexed_formats)) {
+    return false;
+  }
+  return av_seek_frame(container_.get(), video_->index, from_microseconds(target, *video_), AVSEEK_FLAG_BACKWARD) >= 0;
+}
+
+PacketPtr Demuxer::read() {
+  PacketPtr packet = new_packet();
+  int result = av_read_frame(container_.get(), packet.get());
+  // Some demuxers find their feet again after a bad packet.
+  for (std::int64_t position = -1; result == AVERROR_INVALIDDATA || result == AVERROR(EAGAIN);) {
+    if (result == AVERROR_INVALIDDATA) complaint_ = failure_reason(result);
+    if (std::exchange(position, avio_tell(bytes_.context())) >= avio_tell(bytes_.context())) break;
+    result = av_read_frame(container_.get(), packet.get());
+  }
+  if (result == AVERROR(ENOMEM)) check(result, name_, "read");
+  if (result < 0) {
+    if (bytes_.context()->error < 0) result = bytes_.context()->error;
+    if (result != AVERROR_EOF && complaint_.empty()) complaint_ = failure_reason(result);
+    return nullptr;
+  }
+
+  if ((container_->iformat->flags & AVFMT_TS_DISCONT) != 0) keep_rising(*packet);
+  if ((packet->flags & AV_PKT_FLAG_CORRUPT) != 0 && complaint_.empty()) complaint_ = "a packet is incomplete";
+  const std::int64_t time = packet_time(*packet);
+  if (time != AV_NOPTS_VALUE) {
+    reached_ = std::max(
+        reached_, to_microseconds(av_sat_add64(time, packet->duration), *container_->streams[packet->stream_index]));
+  }
+  packets_end_ = packet->pos + packet->size;
+  return packet;
+}
+
+void Demuxer::keep_rising(AVPacket& packet) {
+  constexpr std::int64_t tolerance = AV_TIME_BASE / 2;
+  if (packet.dts == AV_NOPTS_VALUE) return;
+  const AVStream& stream = *container_->streams[packet.stream_index];
+  clocks_.resize(container_->nb_streams);
+  StreamClock& clock = clocks_[packet.stream_index];
+  const std::int64_t time = to_microseconds(packet.dts, stream);
+  if (clock.next != AV_NOPTS_VALUE && time + clock.offset < clock.next - tolerance) {
+    // The first stream to meet a jump sets the offset for all, which keeps them in step.
+    if (clock.offset == latest_offset_) latest_offset_ = reached_ - time;
+    clock.offset = latest_offset_;
+  }
+  clock.next = time + clock.offset;
+  shift_packet(packet, from_microseconds(clock.offset, stream));
+}
+
+std::string Demuxer::take_complaint() {
+  std::string logged = watch_.take_complaint();
+  std::string seen = std::exchange(complaint_, {});
+  return logged.empty() ? seen : logged;
+}
+
+std::string Demuxer::shortfall() const {
+  const char* format = container_->iformat->name;
+  if (is_named(format, "yuv4mpegpipe") && avio_tell(bytes_.context()) > packets_end_)
+    return "the last frame is cut short";
+  if (reached_ == AV_NOPTS_VALUE) return "";
+
+  std::int64_t declared =
+      container_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM ? container_->duration : 0;
+  // The AVI demuxer scales the duration down to fit a short file, but leaves the count of ticks.
+  if (is_named(format, "avi")) declared = to_microseconds(video_->nb_frames, *video_);
+  // A duration may or may not count from the start time; the smaller claim raises no false alarm.
+  const std::int64_t found = reached_ - std::min<std::int64_t>(origin_, 0);
+  const std::int64_t tolerance = is_named(format, "avi") ? 0 : AV_TIME_BASE;
+  // MP4's demuxer reports each sample that its index lacks data for, and its edit lists may end in a pause.
+  if (declared <= 0 || found >= declared - tolerance - 1 || is_named(format, "mov,gif,apng")) return "";
+  return fmt::format("it ends at {:.2f} s of the {:.2f} s that it declares", found * 1e-6, declared * 1e-6);
+}
+
+}  // namespace undistort

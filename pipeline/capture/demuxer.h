@@ -1,0 +1,55 @@
+#pragma once
+
+#include <vector>
+
+#include "pipeline/ffmpeg/byte_stream.h"
+#include "pipeline/ffmpeg/log_watch.h"
+
+namespace undistort {
+
+// Reads the packets of one file or pipe, and never opens another.
+class Demuxer {
+ public:
+  // Throws Error unless the input is media with a video stream.
+  Demuxer(const std::filesystem::path& path, const std::stop_token& stop);
+
+  AVFormatContext& container() const { return *container_; }
+  // The film: the default or largest video stream that is not a cover.
+  AVStream& video() const { return *video_; }
+  const std::filesystem::path& name() const { return name_; }
+  // When the video begins, in microseconds.
+  std::int64_t origin() const { return origin_; }
+
+  // Moves to a key frame before this time, in microseconds, if the container has an index. True if it moved.
+  bool skip_towards(std::int64_t time);
+  // Null at the end. Where the input's clock jumps back, as in joined recordings, the times go on rising.
+  PacketPtr read();
+  // The first sign of damage since the last call, or "".
+  std::string take_complaint();
+  // After the end: how what was read falls short of what the container declares, or "".
+  std::string shortfall() const;
+
+ private:
+  struct StreamClock {
+    std::int64_t offset = 0;  // Microseconds, as is `next`.
+    std::int64_t next = AV_NOPTS_VALUE;
+  };
+
+  void open_container(const std::filesystem::path& path);
+  void find_video();
+  void keep_rising(AVPacket& packet);
+
+  const std::filesystem::path name_;
+  ByteStream bytes_;
+  const LogWatch watch_{this};
+  std::unique_ptr<AVFormatContext, Release<avformat_close_input>> container_;
+  AVStream* video_ = nullptr;
+  std::int64_t origin_ = 0;
+  std::vector<StreamClock> clocks_;
+  std::int64_t latest_offset_ = 0;
+  std::int64_t reached_ = AV_NOPTS_VALUE;  // The latest end of any packet, in microseconds.
+  std::int64_t packets_end_ = 0;           // The same, in bytes.
+  std::string complaint_;
+};
+
+}  // namespace undistort

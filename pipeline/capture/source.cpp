@@ -1,0 +1,58 @@
+#include "pipeline/capture/source.h"
+
+#include <spdlog/fmt/fmt.h>
+
+#include "pipeline/capture/still_source.h"
+#include "pipeline/capture/video_source.h"
+#include "pipeline/ffmpeg/byte_stream.h"
+#include "pipeline/name_pattern.h"
+#include "pipeline/stills/still_codec.h"
+#include "warp/error.h"
+
+namespace undistort {
+namespace {
+
+constexpr std::size_t max_damage_lines = 10;
+
+std::optional<NamePattern> input_pattern(const std::filesystem::path& input) {
+  std::error_code ignored;
+  if (std::filesystem::exists(input, ignored) || still_codec_for_name(input) == AV_CODEC_ID_NONE) return std::nullopt;
+  return NamePattern::parse(input);
+}
+
+}  // namespace
+
+void DamageLog::add(std::string line) {
+  if (lines_.size() < max_damage_lines) {
+    lines_.push_back(std::move(line));
+  } else {
+    ++unlisted_;
+  }
+}
+
+std::vector<std::string> DamageLog::lines(const std::filesystem::path& input) const {
+  std::vector<std::string> all = lines_;
+  if (unlisted_ > 0) all.push_back(fmt::format("{}: damaged in {} more places", input.string(), unlisted_));
+  return all;
+}
+
+std::vector<std::filesystem::path> source_files(const std::filesystem::path& input) {
+  const std::optional<NamePattern> pattern = input_pattern(input);
+  if (!pattern) return {is_standard_stream(input) ? "/dev/stdin" : input};
+  std::vector<std::filesystem::path> files;
+  for (const std::int64_t number : pattern->existing_numbers()) files.push_back(pattern->path_of(number));
+  return files;
+}
+
+std::unique_ptr<Source> open_source(const std::filesystem::path& input, const FileSettings& settings,
+                                    const FrameRing& ring, const std::stop_token& stop) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(input, ignored)) {
+    throw UsageError(input.string() + ": is a folder; name a file, or a sequence such as frame-%04d.png");
+  }
+  std::optional<NamePattern> pattern = input_pattern(input);
+  if (pattern || is_still_file(input)) return std::make_unique<StillSource>(input, std::move(pattern), settings, ring);
+  return std::make_unique<VideoSource>(input, settings.selection, ring, stop);
+}
+
+}  // namespace undistort

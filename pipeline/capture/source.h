@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "pipeline/ffmpeg/frame_ring.h"
+#include "pipeline/file_settings.h"
+
+namespace undistort {
+
+// One step of an input, as it travels through the stages.
+struct Picture {
+  // Null if the step holds only packets. Times are in SourceInfo::time_base and rise strictly; the duration is above 0.
+  FramePtr frame;
+  std::int64_t number = 0;         // Its number as a file of a sequence.
+  std::string still_file;          // The still that it was decoded from, for its metadata.
+  std::vector<PacketPtr> packets;  // Of the other streams, read since the last step.
+};
+
+// The chosen part of an input, in microseconds on the input's clock. Pictures and packets arrive `shift` earlier.
+struct TimeWindow {
+  static constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
+  std::int64_t begin = std::numeric_limits<std::int64_t>::min();
+  std::int64_t end = unbounded;
+  std::int64_t shift = 0;
+};
+
+enum class SourceKind : std::uint8_t { video, still, sequence };
+
+// What an output needs to know of an input, beyond its frames. Complete once the first frame has been read.
+struct SourceInfo {
+  std::filesystem::path name;
+  SourceKind kind = SourceKind::video;
+  AVCodecID codec = AV_CODEC_ID_NONE;
+  bool lossless = false;
+  AVRational time_base{1, 25};
+  AVRational frame_rate{25, 1};  // Nominal, of the frames that are taken.
+  AVRational pixel_aspect{0, 1};
+  int quarter_turns = 0;             // Clockwise, to show it upright.
+  std::int64_t expected_frames = 0;  // An estimate; 0 if there is none.
+  TimeWindow window;
+  int every = 1;
+  // Null for stills. Reading changes them, so look at them only before the stages start.
+  const AVFormatContext* container = nullptr;
+  const AVStream* video = nullptr;
+};
+
+// What is wrong with an input, a line for each of the first few places.
+class DamageLog {
+ public:
+  void add(std::string line);
+  bool empty() const { return lines_.empty(); }
+  std::vector<std::string> lines(const std::filesystem::path& input) const;
+
+ private:
+  std::vector<std::string> lines_;
+  std::int64_t unlisted_ = 0;
+};
+
+// The capture stage. One thread at a time may use it.
+class Source {
+ public:
+  virtual ~Source() = default;
+  // Nothing at the end. Damage is logged and passed over; other failures throw Error.
+  virtual std::optional<Picture> read() = 0;
+  // The chosen frames that could not be decoded, once read() has reached the end.
+  virtual std::int64_t lost_frames() const = 0;
+
+  const SourceInfo& info() const { return info_; }
+  const DamageLog& damage() const { return damage_; }
+
+ protected:
+  SourceInfo info_;
+  DamageLog damage_;
+};
+
+// The files behind an input: the one that has this very name, or else the members of a sequence.
+std::vector<std::filesystem::path> source_files(const std::filesystem::path& input);
+
+// Opens a video, a still, a sequence or "-". `ring` must outlive it; `stop` ends a wait on a pipe.
+std::unique_ptr<Source> open_source(const std::filesystem::path& input, const FileSettings& settings,
+                                    const FrameRing& ring, const std::stop_token& stop);
+
+}  // namespace undistort

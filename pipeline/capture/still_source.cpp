@@ -1,0 +1,93 @@
+#include "pipeline/capture/still_source.h"
+
+extern "C" {
+#include <libavutil/parseutils.h>
+}
+
+#include <algorithm>
+
+#include "config/log.h"
+#include "pipeline/ffmpeg/compat.h"
+#include "pipeline/stills/still_metadata.h"
+#include "warp/error.h"
+
+namespace undistort {
+namespace {
+
+AVRational parse_rate(const std::string& text) {
+  AVRational rate{};
+  if (av_parse_video_rate(&rate, text.c_str()) < 0) throw UsageError("--rate: '" + text + "' is not a frame rate");
+  return rate;
+}
+
+void report_gaps(const std::filesystem::path& input, const std::vector<std::int64_t>& numbers) {
+  const auto gap = std::ranges::adjacent_find(numbers, [](std::int64_t a, std::int64_t b) { return b != a + 1; });
+  if (gap == numbers.end()) return;
+  logger().warn("{}: the numbers have gaps, the first between {} and {}; taking all {} files", input.string(), gap[0],
+                gap[1], numbers.size());
+}
+
+std::vector<std::int64_t> select_numbers(const std::vector<std::int64_t>& numbers, const Selection& selection,
+                                         double rate) {
+  constexpr double rounding = 1e-6;
+  std::vector<std::int64_t> chosen;
+  std::int64_t in_window = 0;
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const double since_start = static_cast<double>(i) / rate - selection.start + rounding;
+    if (since_start < 0 || (selection.duration && since_start >= *selection.duration)) continue;
+    if (in_window++ % selection.every == 0) chosen.push_back(numbers[i]);
+  }
+  return chosen;
+}
+
+}  // namespace
+
+StillSource::StillSource(const std::filesystem::path& input, std::optional<NamePattern> pattern,
+                         const FileSettings& settings, const FrameRing& ring)
+    : pattern_(std::move(pattern)), ring_(ring) {
+  const std::vector<std::int64_t> numbers = pattern_ ? pattern_->existing_numbers() : std::vector<std::int64_t>{1};
+  if (numbers.empty()) throw Error(input.string() + ": no file has this name or fits it as a pattern");
+  report_gaps(input, numbers);
+  const AVRational rate = parse_rate(settings.sequence_rate);
+  numbers_ = select_numbers(numbers, settings.selection, av_q2d(rate));
+
+  info_.name = input;
+  info_.kind = pattern_ ? SourceKind::sequence : SourceKind::still;
+  info_.every = settings.selection.every;
+  info_.frame_rate = av_div_q(rate, {info_.every, 1});
+  info_.time_base = av_inv_q(info_.frame_rate);
+  info_.expected_frames = std::ssize(numbers_);
+}
+
+std::filesystem::path StillSource::path_at(std::size_t index) const {
+  return pattern_ ? pattern_->path_of(numbers_[index]) : info_.name;
+}
+
+std::optional<Picture> StillSource::read() {
+  while (taken_ < numbers_.size()) {
+    for (; started_ < numbers_.size() && !decoding_.full(); ++started_) {
+      decoding_.start([path = path_at(started_), &ring = ring_] { return decode_still(path, ring); });
+    }
+    DecodedStill still = decoding_.take();
+    const std::size_t index = taken_++;
+    if (!still.complaint.empty()) {
+      damage_.add(path_at(index).string() + (still.frame ? ": damaged: " : ": cannot decode: ") + still.complaint);
+    }
+    if (!still.frame) {
+      ++lost_frames_;
+      continue;
+    }
+    if (info_.codec == AV_CODEC_ID_NONE) {
+      info_.codec = still.codec;
+      info_.lossless = still.lossless;
+      info_.pixel_aspect = still.frame->sample_aspect_ratio;
+      info_.quarter_turns = still_quarter_turns(still.content);
+    }
+    still.frame->pts = static_cast<std::int64_t>(index);
+    set_frame_duration(*still.frame, 1);
+    return Picture{.frame = std::move(still.frame), .number = numbers_[index], .still_file = std::move(still.content)};
+  }
+  return std::nullopt;
+}
+
+}  // namespace undistort

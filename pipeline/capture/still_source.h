@@ -1,0 +1,31 @@
+#pragma once
+
+#include "pipeline/capture/source.h"
+#include "pipeline/name_pattern.h"
+#include "pipeline/ordered_tasks.h"
+#include "pipeline/stills/still_codec.h"
+
+namespace undistort {
+
+// One still, or a numbered sequence whose files are decoded side by side.
+class StillSource : public Source {
+ public:
+  StillSource(const std::filesystem::path& input, std::optional<NamePattern> pattern, const FileSettings& settings,
+              const FrameRing& ring);
+
+  std::optional<Picture> read() override;
+  std::int64_t lost_frames() const override { return lost_frames_; }
+
+ private:
+  std::filesystem::path path_at(std::size_t index) const;
+
+  const std::optional<NamePattern> pattern_;
+  const FrameRing& ring_;
+  std::vector<std::int64_t> numbers_;  // Of the chosen files.
+  std::size_t started_ = 0;
+  std::size_t taken_ = 0;
+  std::int64_t lost_frames_ = 0;
+  OrderedTasks<DecodedStill> decoding_;
+};
+
+}  // namespace undistort

@@ -1,0 +1,255 @@
+#include "pipeline/capture/video_source.h"
+
+extern "C" {
+#include <libavutil/display.h>
+}
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "config/log.h"
+#include "pipeline/ffmpeg/compat.h"
+#include "pipeline/ffmpeg/timing.h"
+#include "pipeline/ordered_tasks.h"
+
+namespace undistort {
+namespace {
+
+constexpr std::size_t max_packets_in_step = 256;
+constexpr std::size_t max_skipped_packets = 1024;  // A stream with no key frames is decoded after all.
+constexpr std::int64_t interleaving_slack = 2 * AV_TIME_BASE;
+
+const AVCodec* find_video_decoder(const AVStream& video) {
+  // WebM keeps alpha beside the picture, where only libvpx looks.
+  if (tag_value(video.metadata, "alpha_mode") == "1") {
+    if (video.codecpar->codec_id == AV_CODEC_ID_VP9) return avcodec_find_decoder_by_name("libvpx-vp9");
+    if (video.codecpar->codec_id == AV_CODEC_ID_VP8) return avcodec_find_decoder_by_name("libvpx");
+  }
+  return avcodec_find_decoder(video.codecpar->codec_id);
+}
+
+AVRational nominal_rate(AVFormatContext& container, AVStream& video) {
+  for (const AVRational rate : {av_guess_frame_rate(&container, &video, nullptr), video.avg_frame_rate}) {
+    if (rate.num > 0 && rate.den > 0) return rate;
+  }
+  return {25, 1};
+}
+
+int display_quarter_turns(const AVStream& video) {
+  std::array<std::int32_t, 9> matrix{};
+  const std::string_view bytes = stream_side_data(video, AV_PKT_DATA_DISPLAYMATRIX);
+  if (bytes.size() < sizeof matrix) return 0;
+  bytes.copy(reinterpret_cast<char*>(matrix.data()), sizeof matrix);
+  const double anticlockwise = av_display_rotation_get(matrix.data());
+  return std::isnan(anticlockwise) ? 0 : static_cast<int>(std::lround(-anticlockwise / 90) & 3);
+}
+
+}  // namespace
+
+VideoSource::VideoSource(const std::filesystem::path& path, const Selection& selection, const FrameRing& ring,
+                         const std::stop_token& stop)
+    : demuxer_(path, stop),
+      video_(demuxer_.video()),
+      decoder_(find_video_decoder(video_), *video_.codecpar, video_.time_base, codec_threads(), ring, demuxer_.name()),
+      known_streams_(demuxer_.container().nb_streams),
+      input_rate_(nominal_rate(demuxer_.container(), video_)) {
+  info_.name = demuxer_.name();
+  info_.codec = video_.codecpar->codec_id;
+  info_.time_base = video_.time_base;
+  info_.frame_rate = av_div_q(input_rate_, {selection.every, 1});
+  info_.quarter_turns = display_quarter_turns(video_);
+  info_.every = selection.every;
+  info_.container = &demuxer_.container();
+  info_.video = &video_;
+  read_time_ = next_time_ = from_microseconds(demuxer_.origin(), video_);
+  choose_window(selection);
+}
+
+void VideoSource::choose_window(const Selection& selection) {
+  TimeWindow& window = info_.window;
+  window.shift = std::llround(selection.start * AV_TIME_BASE);
+  if (window.shift > 0) window.begin = demuxer_.origin() + window.shift;
+  if (selection.duration)
+    window.end = demuxer_.origin() + window.shift + std::llround(*selection.duration * AV_TIME_BASE);
+  // A time base may be as coarse as a frame, so only a microsecond's rounding is forgiven.
+  const auto first_tick_from = [this](std::int64_t time) {
+    return av_rescale_q_rnd(time - 1, microseconds, video_.time_base, AV_ROUND_UP);
+  };
+  begin_ = window.shift > 0 ? first_tick_from(window.begin) : window.begin;
+  end_ = selection.duration ? first_tick_from(window.end) : window.end;
+  reached_window_ = window.shift == 0;
+  joined_midway_ = window.shift > 0;
+  if (window.shift > 0) demuxer_.skip_towards(window.begin);
+
+  const double length = std::max<std::int64_t>(0, info_.container->duration) * 1e-6;
+  const double chosen = std::clamp(length - selection.start, 0.0, selection.duration.value_or(length));
+  const double frames =
+      video_.nb_frames > 0 && length > 0 ? video_.nb_frames * chosen / length : chosen * av_q2d(input_rate_);
+  info_.expected_frames = std::llround(frames / selection.every);
+}
+
+std::optional<Picture> VideoSource::read() {
+  while (other_packets_.size() < max_packets_in_step) {
+    FramePtr frame = passed_window_ ? nullptr : decoder_.receive();
+    const std::string complaint = decoder_.take_complaint();
+    if (!passed_window_ && !(joined_midway_ && frames_in_window_ == 0)) note_damage(complaint);
+    if (frame) {
+      give_time(*frame);
+      if (!is_chosen(*frame)) continue;
+      describe(*frame);
+      return Picture{
+          .frame = std::move(frame), .number = ++frames_taken_, .packets = std::exchange(other_packets_, {})};
+    }
+    if (draining_) break;
+    advance();
+  }
+  if (other_packets_.empty()) return std::nullopt;
+  return Picture{.packets = std::exchange(other_packets_, {})};
+}
+
+// Gives the decoder a packet, or else reads one.
+void VideoSource::advance() {
+  if (!video_packets_.empty() && (reached_window_ || input_ended_)) {
+    const PacketPtr packet = std::move(video_packets_.front());
+    video_packets_.pop_front();
+    const bool starts_anywhere = (info_.container->iformat->flags & (AVFMT_TS_DISCONT | AVFMT_NOTIMESTAMPS)) != 0;
+    if (packets_sent_++ == 0 && starts_anywhere && !joined_midway_ && (packet->flags & AV_PKT_FLAG_KEY) == 0) {
+      logger().warn("{}: begins between key frames; pictures start at the first that can be decoded",
+                    info_.name.string());
+      joined_midway_ = true;
+    }
+    if (!passed_window_) decoder_.send(packet.get());
+    return;
+  }
+  if (input_ended_) {
+    if (!passed_window_) decoder_.send(nullptr);
+    draining_ = true;
+    return;
+  }
+
+  PacketPtr packet = demuxer_.read();
+  const std::string complaint = demuxer_.take_complaint();
+  const std::string shortfall = packet ? "" : demuxer_.shortfall();
+  if (read_time_ < end_) {
+    if (shortfall.empty()) {
+      note_damage(complaint);
+    } else {
+      damage_.add(info_.name.string() + ": damaged: " + shortfall);
+    }
+  }
+  if (!packet) {
+    input_ended_ = true;
+    return;
+  }
+  const std::int64_t time = to_microseconds(packet_time(*packet), *info_.container->streams[packet->stream_index]);
+  const bool others_are_done =
+      known_streams_ == 1 || time == AV_NOPTS_VALUE || time - interleaving_slack > info_.window.end;
+  input_ended_ = passed_window_ && others_are_done;
+  if (packet->stream_index == video_.index) {
+    queue_video(std::move(packet));
+  } else {
+    pass_on(std::move(packet));
+  }
+}
+
+void VideoSource::queue_video(PacketPtr packet) {
+  const std::int64_t time = packet_time(*packet);
+  if (time != AV_NOPTS_VALUE) read_time_ = time;
+  if (read_time_ >= begin_ && read_time_ < end_ && (packet->flags & AV_PKT_FLAG_DISCARD) == 0) ++packets_in_window_;
+  // Up to the window, each key frame makes all before it needless.
+  if (!reached_window_) {
+    const bool is_early =
+        packet->pts != AV_NOPTS_VALUE && packet->pts <= begin_ && video_packets_.size() < max_skipped_packets;
+    if (is_early && (packet->flags & AV_PKT_FLAG_KEY) != 0) video_packets_.clear();
+    reached_window_ = !is_early;
+  }
+  video_packets_.push_back(std::move(packet));
+}
+
+void VideoSource::pass_on(PacketPtr packet) {
+  const AVStream& stream = *info_.container->streams[packet->stream_index];
+  if (static_cast<unsigned>(stream.index) >= known_streams_) {
+    const AVMediaType type = stream.codecpar->codec_type;
+    if (type == AVMEDIA_TYPE_DATA || type == AVMEDIA_TYPE_UNKNOWN || std::exchange(reported_late_stream_, true)) return;
+    damage_.add(fmt::format("{}: a new stream ({}) begins near {:.2f} s and is left out", info_.name.string(),
+                            avcodec_get_name(stream.codecpar->codec_id),
+                            (to_microseconds(read_time_, video_) - demuxer_.origin()) * 1e-6));
+    return;
+  }
+  if (is_cover(stream)) return;  // The output takes it from the stream itself.
+  if (const std::int64_t time = packet_time(*packet); time != AV_NOPTS_VALUE) {
+    const std::int64_t begin = from_microseconds(info_.window.begin, stream);
+    const std::int64_t finish = av_sat_add64(time, packet->duration);
+    if (time >= from_microseconds(info_.window.end, stream) || (time < begin && finish <= begin)) return;
+    if (time < begin && stream.codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE) {
+      packet->pts = packet->dts = begin;
+      packet->duration = finish - begin;
+    }
+  }
+  shift_packet(*packet, -from_microseconds(info_.window.shift, stream));
+  other_packets_.push_back(std::move(packet));
+}
+
+// Frames with no time follow the one before, as do those whose time does not rise.
+void VideoSource::give_time(AVFrame& frame) {
+  const bool is_bare_stream = (info_.container->iformat->flags & AVFMT_NOTIMESTAMPS) != 0;
+  const std::int64_t nominal = std::max<std::int64_t>(1, av_rescale_q(1, av_inv_q(input_rate_), video_.time_base));
+  if (is_bare_stream || frame_duration(frame) <= 0)
+    set_frame_duration(frame, nominal + nominal * frame.repeat_pict / 2);
+  frame.pts =
+      is_bare_stream || frame.best_effort_timestamp == AV_NOPTS_VALUE ? next_time_ : frame.best_effort_timestamp;
+  if (frame.pts <= last_time_) frame.pts = av_sat_add64(last_time_, 1);
+  last_time_ = frame.pts;
+  next_time_ = av_sat_add64(frame.pts, frame_duration(frame));
+}
+
+bool VideoSource::is_chosen(const AVFrame& frame) {
+  passed_window_ = frame.pts >= end_;
+  return frame.pts >= begin_ && !passed_window_ && frames_in_window_++ % info_.every == 0;
+}
+
+// Completes a frame with what only the container knows.
+void VideoSource::describe(AVFrame& frame) {
+  frame.pts -= from_microseconds(info_.window.shift, video_);
+  set_frame_duration(frame, frame_duration(frame) * info_.every);
+
+  const AVFieldOrder stated = video_.codecpar->field_order;
+  const AVCodecDescriptor* codec = avcodec_descriptor_get(info_.codec);
+  if (stated > AV_FIELD_PROGRESSIVE && field_order(frame) == AV_FIELD_PROGRESSIVE && codec != nullptr &&
+      (codec->props & AV_CODEC_PROP_REORDER) == 0) {
+    set_field_order(frame, stated == AV_FIELD_TT || stated == AV_FIELD_TB ? AV_FIELD_TT : AV_FIELD_BB);
+  }
+
+  const std::array<std::uint32_t, 4> hidden = container_cropping(video_);
+  if (hidden != std::array<std::uint32_t, 4>{}) {
+    frame.crop_top = hidden[0];
+    frame.crop_bottom = hidden[1];
+    frame.crop_left = hidden[2];
+    frame.crop_right = hidden[3];
+    check(av_frame_apply_cropping(&frame, AV_FRAME_CROP_UNALIGNED), info_.name, "crop as the container says");
+  }
+
+  if (frames_taken_ > 0) return;
+  info_.lossless = decoder_.is_lossless(frame);
+  info_.pixel_aspect = av_guess_sample_aspect_ratio(&demuxer_.container(), &video_, &frame);
+}
+
+// Frame threads complain some time after their packet was read, so the place is a span.
+void VideoSource::note_damage(const std::string& complaint) {
+  if (complaint.empty() || read_time_ < begin_) return;
+  const std::int64_t to = to_microseconds(std::max(read_time_, last_time_), video_) - demuxer_.origin();
+  const std::int64_t from = last_time_ == AV_NOPTS_VALUE ? 0 : to_microseconds(last_time_, video_) - demuxer_.origin();
+  if (damage_time_ != AV_NOPTS_VALUE && to < damage_time_ + AV_TIME_BASE) return;  // An echo of the last one.
+  damage_time_ = to;
+  const std::string place = to > from ? fmt::format("between {:.2f} and {:.2f} s", from * 1e-6, to * 1e-6)
+                                      : fmt::format("near {:.2f} s", to * 1e-6);
+  damage_.add(fmt::format("{}: damaged {}: {}", info_.name.string(), place, complaint));
+}
+
+// Undamaged files too have packets that give no frame, such as second fields.
+std::int64_t VideoSource::lost_frames() const {
+  return damage_.empty() ? 0 : std::max<std::int64_t>(0, packets_in_window_ - frames_in_window_) / info_.every;
+}
+
+}  // namespace undistort

@@ -1,0 +1,71 @@
+#include "pipeline/encode/sink.h"
+
+#include <set>
+#include <span>
+
+#include "config/log.h"
+#include "pipeline/encode/carried_streams.h"
+#include "pipeline/encode/still_sink.h"
+#include "pipeline/encode/video_sink.h"
+#include "pipeline/ffmpeg/byte_stream.h"
+#include "pipeline/stills/still_codec.h"
+
+namespace undistort {
+namespace {
+
+bool is_null_output(const std::filesystem::path& path) { return path == "null"; }
+
+class NullSink : public Sink {
+ public:
+  explicit NullSink(const SinkSetup& setup)
+      : requested_(requested_format(setup.settings.encode)),
+        interpolation_(setup.settings.engine.sampling.interpolation) {}
+
+  PictureFormat format_for(const AVFrame& source) const override {
+    const AVPixelFormat pixels = requested_ != AV_PIX_FMT_NONE ? requested_ : format_to_keep(source, interpolation_);
+    return picture_format(source, pixels, ColorRules::tagged);
+  }
+  void write(Picture /*picture*/) override {}
+  void finish() override {}
+  void commit() override {}
+  std::filesystem::path keep_partial() override { return {}; }
+
+ private:
+  AVPixelFormat requested_;
+  Interpolation interpolation_;
+};
+
+}  // namespace
+
+std::filesystem::path SinkSetup::name() const { return is_standard_stream(path) ? "standard output" : path; }
+
+bool is_file_output(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return !is_standard_stream(path) && !is_null_output(path) && !std::filesystem::is_other(path, ignored);
+}
+
+std::unique_ptr<Sink> open_sink(const SinkSetup& setup) {
+  if (is_null_output(setup.path)) return std::make_unique<NullSink>(setup);
+  const AVCodecID still_codec = still_codec_for_name(setup.path);
+  std::optional<NamePattern> pattern =
+      setup.source.kind == SourceKind::still ? std::nullopt : NamePattern::parse(setup.path);
+  const bool is_animation = still_codec == AV_CODEC_ID_PNG && setup.source.codec == AV_CODEC_ID_APNG && !pattern;
+  if (still_codec == AV_CODEC_ID_NONE || is_animation) return std::make_unique<VideoSink>(setup);
+  return std::make_unique<StillSink>(setup, still_codec, std::move(pattern));
+}
+
+void report_all_but_pictures(const SinkSetup& setup) {
+  const AVFormatContext* container = setup.source.container;
+  if (container == nullptr) return;
+  std::set<std::string> kinds;
+  for (const AVStream* stream : std::span(container->streams, container->nb_streams)) {
+    const std::optional<Extra> kind = extra_kind(*stream);
+    if (stream != setup.source.video && !(kind && setup.drops(*kind)))
+      kinds.emplace(kind ? extra_name(*kind) : "second video");
+  }
+  if (container->nb_chapters > 0 && !setup.drops(Extra::chapters)) kinds.emplace(extra_name(Extra::chapters));
+  if (!kinds.empty())
+    logger().warn("{}: holds only pictures; left out: {}", setup.name().string(), fmt::join(kinds, ", "));
+}
+
+}  // namespace undistort

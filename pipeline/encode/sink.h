@@ -1,0 +1,51 @@
+#pragma once
+
+#include "config/corrector.h"
+#include "pipeline/capture/source.h"
+#include "pipeline/encode/picture_format.h"
+#include "pipeline/output_file.h"
+
+namespace undistort {
+
+// All that an output is opened from. The source and the settings outlive the sink; the rest need not.
+struct SinkSetup {
+  const std::filesystem::path& path;
+  const FileSettings& settings;
+  const OutputRules& rules;
+  const SourceInfo& source;
+  const AVFrame& first;  // The source's first frame.
+  Size output_size;
+  std::optional<double> focal_ratio;
+  std::stop_token stop;  // Ends a wait on a pipe.
+
+  // The output, for messages.
+  std::filesystem::path name() const;
+  bool drops(Extra extra) const { return settings.encode.drop.contains(extra); }
+};
+
+// The encode stage. Destroying it before commit() or keep_partial() removes all that it wrote.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // What write() needs a frame made from this one to be. Another thread may call it while write() runs.
+  virtual PictureFormat format_for(const AVFrame& source) const = 0;
+  virtual void write(Picture picture) = 0;
+  // Completes the content, under its working name.
+  virtual void finish() = 0;
+
+  virtual void commit() = 0;
+  // Returns where the content stays, or an empty path if it went to no file.
+  virtual std::filesystem::path keep_partial() = 0;
+};
+
+// False for "-", "null", devices and named pipes, which get no camera files.
+bool is_file_output(const std::filesystem::path& path);
+
+// Picks by the name: "null", a still, a sequence, or a video. Throws UsageError if it could not hold the input.
+std::unique_ptr<Sink> open_sink(const SinkSetup& setup);
+
+// Logs the streams and chapters that an output of pictures alone leaves out.
+void report_all_but_pictures(const SinkSetup& setup);
+
+}  // namespace undistort

@@ -1,0 +1,142 @@
+#include "pipeline/encode/stream_converter.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "pipeline/ffmpeg/timing.h"
+
+namespace undistort {
+namespace {
+
+class Recoder : public StreamConverter {
+ protected:
+  Recoder(const AVStream& stream, AVCodecID target, std::filesystem::path file)
+      : file_(std::move(file)),
+        time_base_(stream.time_base),
+        decoder_(new_codec(avcodec_find_decoder(stream.codecpar->codec_id))),
+        encoder_(new_codec(avcodec_find_encoder(target))) {
+    require(avcodec_parameters_to_context(decoder_.get(), stream.codecpar));
+    decoder_->pkt_timebase = time_base_;
+    require(avcodec_open2(decoder_.get(), nullptr, nullptr));
+  }
+
+  int require(int result) const {
+    return check(result, file_, std::string("convert its ") + avcodec_get_name(decoder_->codec_id));
+  }
+
+  void start_encoder() {
+    require(avcodec_open2(encoder_.get(), nullptr, nullptr));
+    require(avcodec_parameters_from_context(parameters_.get(), encoder_.get()));
+  }
+
+  const std::filesystem::path file_;
+  const AVRational time_base_;
+  const CodecPtr decoder_;
+  const CodecPtr encoder_;
+};
+
+class SubtitleRecoder : public Recoder {
+ public:
+  SubtitleRecoder(const AVStream& stream, AVCodecID target, const std::filesystem::path& file)
+      : Recoder(stream, target, file) {
+    encoder_->time_base = microseconds;
+    encoder_->subtitle_header_size = decoder_->subtitle_header_size;
+    encoder_->subtitle_header = static_cast<std::uint8_t*>(allocated(av_mallocz(decoder_->subtitle_header_size + 1)));
+    std::copy_n(decoder_->subtitle_header, decoder_->subtitle_header_size, encoder_->subtitle_header);
+    start_encoder();
+  }
+
+  std::vector<PacketPtr> convert(const AVPacket* packet) override {
+    std::vector<PacketPtr> packets;
+    if (packet == nullptr) return packets;
+    AVSubtitle subtitle{};
+    const std::unique_ptr<AVSubtitle, decltype(&avsubtitle_free)> owner(&subtitle, avsubtitle_free);
+    int decoded = 0;
+    require(avcodec_decode_subtitle2(decoder_.get(), &subtitle, &decoded, const_cast<AVPacket*>(packet)));
+    if (decoded == 0 || subtitle.num_rects == 0) return packets;
+
+    AVPacket& converted = *packets.emplace_back(new_packet());
+    require(av_new_packet(&converted, 16 * packet->size + 4096));  // Room for the longest markup.
+    av_shrink_packet(&converted,
+                     require(avcodec_encode_subtitle(encoder_.get(), converted.data, converted.size, &subtitle)));
+    converted.pts = converted.dts = packet_time(*packet);
+    converted.duration = packet->duration;
+    return packets;
+  }
+};
+
+class PcmRecoder : public Recoder {
+ public:
+  PcmRecoder(const AVStream& stream, const std::filesystem::path& file) : Recoder(stream, AV_CODEC_ID_ALAC, file) {
+    encoder_->sample_fmt = av_get_planar_sample_fmt(decoder_->sample_fmt);
+    encoder_->sample_rate = decoder_->sample_rate;
+    encoder_->time_base = {1, decoder_->sample_rate};
+    av_channel_layout_default(&encoder_->ch_layout, decoder_->ch_layout.nb_channels);
+    start_encoder();
+  }
+
+  std::vector<PacketPtr> convert(const AVPacket* packet) override {
+    if (packet != nullptr) {
+      if (next_sample_ == AV_NOPTS_VALUE)
+        next_sample_ = rescale_time(std::max<std::int64_t>(packet->pts, INT32_MIN), time_base_, encoder_->time_base);
+      const FramePtr frame = new_frame();
+      require(avcodec_send_packet(decoder_.get(), packet));
+      while (avcodec_receive_frame(decoder_.get(), frame.get()) >= 0) {
+        pending_.append(bytes_of(frame->data[0], frame->nb_samples * frame_bytes()));
+      }
+    }
+    std::vector<PacketPtr> packets;
+    while (pending_.size() >= (packet != nullptr ? encoder_->frame_size : 1) * frame_bytes()) {
+      require(avcodec_send_frame(encoder_.get(), take_block().get()));
+      PacketPtr& converted = packets.emplace_back(new_packet());
+      require(avcodec_receive_packet(encoder_.get(), converted.get()));
+      av_packet_rescale_ts(converted.get(), encoder_->time_base, time_base_);
+    }
+    return packets;
+  }
+
+ private:
+  std::size_t sample_bytes() const { return av_get_bytes_per_sample(encoder_->sample_fmt); }
+  std::size_t frame_bytes() const { return sample_bytes() * encoder_->ch_layout.nb_channels; }
+
+  FramePtr take_block() {
+    FramePtr block = new_frame();
+    block->format = encoder_->sample_fmt;
+    block->ch_layout = encoder_->ch_layout;
+    block->nb_samples = std::min<int>(encoder_->frame_size, pending_.size() / frame_bytes());
+    block->pts = std::exchange(next_sample_, next_sample_ + block->nb_samples);
+    require(av_frame_get_buffer(block.get(), 0));
+    const char* next = pending_.data();
+    for (int i = 0; i < block->nb_samples; ++i) {
+      for (int channel = 0; channel < block->ch_layout.nb_channels; ++channel, next += sample_bytes()) {
+        std::memcpy(block->data[channel] + i * sample_bytes(), next, sample_bytes());
+      }
+    }
+    pending_.erase(0, next - pending_.data());
+    return block;
+  }
+
+  std::string pending_;  // Interleaved samples that do not yet fill a block.
+  std::int64_t next_sample_ = AV_NOPTS_VALUE;
+};
+
+}  // namespace
+
+std::vector<std::unique_ptr<StreamConverter>> lossless_converters(const AVStream& stream,
+                                                                  const std::filesystem::path& file) {
+  std::vector<std::unique_ptr<StreamConverter>> converters;
+  const char* codec = avcodec_get_name(stream.codecpar->codec_id);
+  // ALAC stops at 24 bits, and gives more channels than two meanings of its own.
+  if (is_named(codec, "pcm_s16le,pcm_s16be,pcm_s24le,pcm_s24be,pcm_alaw,pcm_mulaw") &&
+      stream.codecpar->ch_layout.nb_channels <= 2) {
+    converters.push_back(std::make_unique<PcmRecoder>(stream, file));
+  }
+  if (is_named(codec, "subrip,text,webvtt,mov_text")) {
+    for (const AVCodecID target : {AV_CODEC_ID_MOV_TEXT, AV_CODEC_ID_ASS, AV_CODEC_ID_WEBVTT}) {
+      converters.push_back(std::make_unique<SubtitleRecoder>(stream, target, file));
+    }
+  }
+  return converters;
+}
+
+}  // namespace undistort

@@ -1,0 +1,153 @@
+#include "pipeline/encode/video_encoder.h"
+
+#include <algorithm>
+
+#include "config/log.h"
+#include "pipeline/encode/encoder_setup.h"
+#include "pipeline/ffmpeg/compat.h"
+#include "pipeline/ffmpeg/pixel_formats.h"
+#include "warp/error.h"
+
+namespace undistort {
+namespace {
+
+constexpr std::int64_t deepest_reordering = 64;  // Frames.
+
+std::vector<const AVCodec*> default_encoders(const SourceInfo& source, const Container& container) {
+  std::vector<AVCodecID> codecs;
+  if (source.kind == SourceKind::video) codecs.push_back(source.codec);
+  if (source.lossless && container.is("mov")) codecs.insert(codecs.end(), {AV_CODEC_ID_H264, AV_CODEC_ID_PNG});
+  if (source.lossless && !container.is("mp4")) codecs.push_back(AV_CODEC_ID_FFV1);
+  codecs.insert(codecs.end(), {AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_VP9, AV_CODEC_ID_PRORES,
+                               container.format().video_codec, AV_CODEC_ID_FFV1, AV_CODEC_ID_PNG});
+  std::vector<const AVCodec*> encoders;
+  for (const AVCodecID codec : codecs) {
+    if (!container.holds_video(codec)) continue;
+    for (const AVCodec* encoder : encoders_for(codec)) {
+      if (container.holds_only_pictures() || has_default_settings(*encoder, source.lossless))
+        encoders.push_back(encoder);
+    }
+  }
+  return encoders;
+}
+
+// The formats that FFmpeg's encoder stores less exactly than its decoder gives them, though the file is the same kind.
+AVPixelFormat format_as_written(AVPixelFormat decoded, AVCodecID codec) {
+  if (codec == AV_CODEC_ID_GIF) return AV_PIX_FMT_PAL8;
+  if (codec == AV_CODEC_ID_PRORES && decoded == AV_PIX_FMT_YUV444P12) return AV_PIX_FMT_YUV444P10;
+  if (codec == AV_CODEC_ID_PRORES && decoded == AV_PIX_FMT_YUVA444P12) return AV_PIX_FMT_YUVA444P10;
+  return decoded;
+}
+
+ColorRules color_rules(AVCodecID codec, const Container& container) {
+  if (codec == AV_CODEC_ID_MJPEG) return ColorRules::jpeg;
+  if (codec == AV_CODEC_ID_PNG || codec == AV_CODEC_ID_APNG) return ColorRules::still;
+  const bool in_bitstream = is_named(avcodec_get_name(codec), "h264,hevc,vp9,av1,prores,mpeg2video");
+  return in_bitstream || container.is_mp4_family() || container.is("matroska") ? ColorRules::tagged
+                                                                               : ColorRules::untagged;
+}
+
+}  // namespace
+
+VideoEncoder::VideoEncoder(const SinkSetup& setup, const Container& container) : name_(setup.name()) {
+  const bool is_named_codec = !setup.settings.encode.codec.empty();
+  const bool lossless = setup.source.lossless && !is_named_codec;
+  const bool is_y4m = container.is("yuv4mpegpipe");
+  const std::vector<const AVCodec*> encoders = is_y4m           ? encoders_for(container.format().video_codec)
+                                               : is_named_codec ? named_encoders(setup.settings.encode.codec)
+                                                                : default_encoders(setup.source, container);
+  if (is_y4m && is_named_codec && setup.settings.encode.codec != "rawvideo") {
+    throw UsageError(name_.string() + ": YUV4MPEG is uncompressed, and takes no --codec");
+  }
+
+  std::string first_refusal;
+  for (const AVCodec* encoder : encoders) {
+    try {
+      open(*encoder, lossless, setup, container);
+    } catch (const BadCodecOption&) {
+      throw;
+    } catch (const UsageError& refusal) {
+      logger().debug("{}", refusal.what());
+      if (first_refusal.empty()) first_refusal = refusal.what();
+      continue;
+    }
+    if (!is_named_codec && !container.holds_only_pictures() && encoder->id != setup.source.codec) {
+      logger().info("{}: coding with {}{}", name_.string(), encoder->name,
+                    lossless ? ", losslessly like the input; --codec libx264 gives a smaller file" : "");
+    }
+    return;
+  }
+  if (first_refusal.empty())
+    first_refusal = name_.string() + ": holds no installed codec that keeps the input's quality; name one with --codec";
+  throw UsageError(first_refusal + (is_named_codec || container.is("matroska") ? "" : ", or use .mkv"));
+}
+
+void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& setup, const Container& container) {
+  const std::string subject = name_.string() + ": " + (container.is("yuv4mpegpipe") ? "YUV4MPEG" : encoder.name);
+  const std::string misfit = subject + " does not go in this type of file; use .mkv or another --codec";
+  if (!container.holds_video(encoder.id)) throw UsageError(misfit);
+
+  const bool is_uncompressed = encoder.id == AV_CODEC_ID_RAWVIDEO || encoder.id == AV_CODEC_ID_WRAPPED_AVFRAME;
+  const bool is_same_codec = encoder.id == setup.source.codec;
+  const AVPixelFormat decoded = format_to_keep(setup.first, setup.settings.engine.sampling.interpolation);
+  const AVPixelFormat wanted = is_same_codec ? format_as_written(decoded, encoder.id) : decoded;
+  const AVPixelFormat pixels =
+      choose_pixel_format(wanted, is_uncompressed ? container.uncompressed_formats() : encoder_pixel_formats(encoder),
+                          setup.settings.encode, subject);
+  // Between RGB and YUV, samples are rounded.
+  const bool changes_model = color_model(wanted) != ColorModel::gray && color_model(pixels) != color_model(wanted);
+  if (lossless && changes_model && !container.holds_only_pictures() && setup.settings.encode.pixel_format.empty()) {
+    throw UsageError(subject + " cannot hold " + av_get_pix_fmt_name(wanted) + " losslessly; --pix-fmt " +
+                     av_get_pix_fmt_name(pixels) + " accepts the loss");
+  }
+
+  format_ = picture_format(setup.first, pixels, color_rules(encoder.id, container));
+  context_ = open_encoder({.encoder = encoder,
+                           .source = setup.source,
+                           .first = setup.first,
+                           .settings = setup.settings.encode,
+                           .format = format_,
+                           .size = setup.output_size,
+                           .lossless = lossless,
+                           .global_header = (container.format().flags & AVFMT_GLOBALHEADER) != 0,
+                           .may_reorder = !container.is("avi")},
+                          subject);
+  check(avcodec_parameters_from_context(parameters_.get(), context_.get()), name_, "describe the video");
+  // Apple's players take HEVC only under this tag.
+  if (encoder.id == AV_CODEC_ID_HEVC && container.is_mp4_family()) parameters_->codec_tag = MKTAG('h', 'v', 'c', '1');
+  if (!container.holds_only_pictures() && !container.is("mxf,dv") && !container.holds(*parameters_, *parameters_))
+    throw UsageError(misfit);
+}
+
+void VideoEncoder::send(FramePtr frame) {
+  if (frame) {
+    times_.push_back({frame->pts, frame_duration(*frame)});
+    frame->pts = first_number_ + std::ssize(times_) - 1;
+    set_frame_duration(*frame, 1);
+    frame->quality = context_->global_quality;
+    frame->sample_aspect_ratio = context_->sample_aspect_ratio;
+  }
+  check(avcodec_send_frame(context_.get(), frame.get()), name_, "encode");
+}
+
+// Decoding times before the first frame are spaced like it.
+std::int64_t VideoEncoder::time_of(std::int64_t number) const {
+  const std::int64_t index = std::clamp<std::int64_t>(number - first_number_, 0, std::ssize(times_) - 1);
+  return times_[index].start + (number - first_number_ - index) * times_[index].duration;
+}
+
+PacketPtr VideoEncoder::receive() {
+  PacketPtr packet = new_packet();
+  const int result = avcodec_receive_packet(context_.get(), packet.get());
+  if (result == AVERROR(EAGAIN) || result == AVERROR_EOF) return nullptr;
+  check(result, name_, "encode");
+
+  const std::int64_t number = packet->pts;
+  packet->pts = time_of(number);
+  packet->dts = packet->dts == AV_NOPTS_VALUE ? packet->pts : time_of(packet->dts);
+  packet->duration = time_of(number + 1) - packet->pts;
+  for (; first_number_ < number - deepest_reordering; ++first_number_) times_.pop_front();
+  return packet;
+}
+
+}  // namespace undistort

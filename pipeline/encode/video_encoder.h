@@ -1,0 +1,44 @@
+#pragma once
+
+#include <deque>
+
+#include "pipeline/encode/container.h"
+#include "pipeline/encode/sink.h"
+
+namespace undistort {
+
+// Codes a video's frames: with --codec, or else the input's codec, or else the best that the container holds.
+// Encoders differ in which time bases and gaps they take, so they see only frame numbers, and packets get the frames'
+// own times back.
+class VideoEncoder {
+ public:
+  // Throws UsageError if no encoder would keep what the input has.
+  VideoEncoder(const SinkSetup& setup, const Container& container);
+
+  const PictureFormat& format() const { return format_; }
+  const AVCodecContext& context() const { return *context_; }
+  const AVCodecParameters& parameters() const { return *parameters_; }
+
+  // Call receive() until it gives nothing before sending again. Null marks the end.
+  void send(FramePtr frame);
+  // Its times are in the frames' time base.
+  PacketPtr receive();
+
+ private:
+  struct FrameTime {
+    std::int64_t start;
+    std::int64_t duration;
+  };
+
+  void open(const AVCodec& encoder, bool lossless, const SinkSetup& setup, const Container& container);
+  std::int64_t time_of(std::int64_t number) const;
+
+  std::filesystem::path name_;
+  PictureFormat format_;
+  CodecPtr context_;
+  ParametersPtr parameters_ = new_parameters();
+  std::deque<FrameTime> times_;
+  std::int64_t first_number_ = 0;  // Of times_.front().
+};
+
+}  // namespace undistort

@@ -1,0 +1,109 @@
+#include "pipeline/ffmpeg/byte_stream.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "warp/error.h"
+
+namespace undistort {
+namespace {
+
+constexpr int stream_buffer_bytes = 1 << 18;
+constexpr int pipe_capacity_bytes = 1 << 20;  // The most that Linux grants by default.
+constexpr int stop_check_ms = 100;
+
+}  // namespace
+
+ByteStream::Descriptor::~Descriptor() {
+  if (original_flags >= 0) fcntl(number, F_SETFL, original_flags);
+  if (number >= 0) close(number);
+}
+
+void ByteStream::FreeContext::operator()(AVIOContext* context) const noexcept {
+  av_freep(&context->buffer);
+  avio_context_free(&context);
+}
+
+ByteStream::ByteStream(const std::filesystem::path& path, std::filesystem::path name, Direction direction,
+                       std::stop_token stop)
+    : name_(std::move(name)), stop_(std::move(stop)) {
+  const bool writing = direction == Direction::write;
+  int& file = descriptor_.number;
+  file = is_standard_stream(path) ? fcntl(writing ? STDOUT_FILENO : STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                  : open(path.c_str(), (writing ? O_WRONLY : O_RDONLY) | O_CLOEXEC | O_NOCTTY);
+  struct stat status {};
+  if (file < 0 || fstat(file, &status) != 0) check(AVERROR(errno), name_, "open");
+  if (isatty(file) != 0) throw UsageError(name_.string() + ": is a terminal; join it to a pipe or a file");
+  if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) {
+    descriptor_.original_flags = fcntl(file, F_GETFL);
+    fcntl(file, F_SETFL, descriptor_.original_flags | O_NONBLOCK);
+    fcntl(file, F_SETPIPE_SZ, pipe_capacity_bytes);
+  }
+
+  const auto on_read = [](void* self, std::uint8_t* data, int size) {
+    return static_cast<ByteStream*>(self)->read(data, size);
+  };
+  const auto on_write = [](void* self, auto* data, int size) {
+    return static_cast<ByteStream*>(self)->write(data, size);
+  };
+  const auto on_seek = [](void* self, std::int64_t offset, int whence) {
+    return static_cast<ByteStream*>(self)->seek(offset, whence);
+  };
+  const bool seekable = lseek(file, 0, SEEK_CUR) == 0;
+  auto* buffer = static_cast<std::uint8_t*>(allocated(av_malloc(stream_buffer_bytes)));
+  context_.reset(allocated(avio_alloc_context(buffer, stream_buffer_bytes, writing, this, on_read, on_write,
+                                              seekable ? +on_seek : nullptr)));
+}
+
+// Returns 0 if the call that has just failed should be tried again.
+int ByteStream::wait_after_failure(short event) const {
+  if (errno != EAGAIN && errno != EINTR) return AVERROR(errno);
+  pollfd wanted{.fd = descriptor_.number, .events = event};
+  while (poll(&wanted, 1, stop_check_ms) <= 0) {
+    if (stop_.stop_requested()) return AVERROR_EXIT;
+  }
+  return 0;
+}
+
+int ByteStream::read(std::uint8_t* data, int size) const {
+  while (true) {
+    const ssize_t count = ::read(descriptor_.number, data, size);
+    if (count >= 0) return count > 0 ? static_cast<int>(count) : AVERROR_EOF;
+    if (const int error = wait_after_failure(POLLIN)) return error;
+  }
+}
+
+int ByteStream::write(const std::uint8_t* data, int size) const {
+  for (ssize_t done = 0; done < size;) {
+    const ssize_t count = ::write(descriptor_.number, data + done, size - done);
+    if (count >= 0) {
+      done += count;
+    } else if (const int error = wait_after_failure(POLLOUT)) {
+      return error;
+    }
+  }
+  return size;
+}
+
+std::int64_t ByteStream::seek(std::int64_t offset, int whence) const {
+  if ((whence & AVSEEK_SIZE) != 0) {
+    struct stat status {};
+    return fstat(descriptor_.number, &status) == 0 ? status.st_size : AVERROR(errno);
+  }
+  const off_t position = lseek(descriptor_.number, offset, whence & ~AVSEEK_FORCE);
+  return position >= 0 ? position : AVERROR(errno);
+}
+
+void ByteStream::finish_writing() {
+  avio_flush(context_.get());
+  check(context_->error, name_, "write");
+  // Network file systems report a full disk only when a descriptor is closed.
+  if (close(dup(descriptor_.number)) != 0) check(AVERROR(errno), name_, "write");
+}
+
+}  // namespace undistort

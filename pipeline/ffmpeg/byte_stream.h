@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+#include <stop_token>
+
+#include "pipeline/ffmpeg/handles.h"
+
+namespace undistort {
+
+inline bool is_standard_stream(const std::filesystem::path& path) { return path == "-"; }
+
+// A file or a pipe for FFmpeg to read or write. We open it ourselves, so that its name is never taken for a URL, and
+// so that a wait on a pipe ends, with AVERROR_EXIT, when `stop` is requested. "-" is standard input or output.
+class ByteStream {
+ public:
+  enum class Direction : bool { read, write };
+
+  // Messages speak of `name`.
+  ByteStream(const std::filesystem::path& path, std::filesystem::path name, Direction direction, std::stop_token stop);
+  ByteStream(const ByteStream&) = delete;
+  ByteStream& operator=(const ByteStream&) = delete;
+
+  AVIOContext* context() const { return context_.get(); }
+  // Writes what is buffered, and throws Error if any write has failed.
+  void finish_writing();
+
+ private:
+  // Pipes are shared with other processes, which get their blocking mode back.
+  struct Descriptor {
+    int number = -1;
+    int original_flags = -1;
+    ~Descriptor();
+  };
+  struct FreeContext {
+    void operator()(AVIOContext* context) const noexcept;
+  };
+
+  int read(std::uint8_t* data, int size) const;
+  int write(const std::uint8_t* data, int size) const;
+  std::int64_t seek(std::int64_t offset, int whence) const;
+  int wait_after_failure(short event) const;
+
+  std::filesystem::path name_;
+  std::stop_token stop_;
+  Descriptor descriptor_;
+  std::unique_ptr<AVIOContext, FreeContext> context_;
+};
+
+}  // namespace undistort

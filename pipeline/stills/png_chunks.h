@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace undistort {
+
+// If both files are PNG, gives `encoded` the source's text, colour and density chunks in place of its own.
+std::string carry_png_chunks(std::string_view source, std::string encoded);
+
+bool is_png(std::string_view file);
+
+// Adds an eXIf chunk to a PNG file. Exiv2 0.27 would hide the tags in a text chunk that few programs read.
+void add_png_exif(std::string& file, std::string_view exif);
+// The TIFF structure in a PNG file's eXIf chunk, which Exiv2 0.27 does not read, or "".
+std::string_view png_exif(std::string_view file);
+
+}  // namespace undistort

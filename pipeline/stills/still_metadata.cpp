@@ -1,0 +1,265 @@
+#include "pipeline/stills/still_metadata.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <exiv2/exiv2.hpp>
+#include <mutex>
+
+#include "config/log.h"
+#include "pipeline/stills/png_chunks.h"
+#include "warp/error.h"
+
+namespace undistort {
+namespace {
+
+using ImagePtr = std::unique_ptr<Exiv2::Image>;
+
+constexpr const char* orientation_key = "Exif.Image.Orientation";
+
+// Keys, or their beginnings, that speak of the old pixels or of how the old file stored them.
+constexpr std::array stale_keys = {"Exif.Thumbnail.",
+                                   "Exif.Image2.",
+                                   "Exif.Image3.",
+                                   "Exif.SubImage",
+                                   "Exif.SubThumb",
+                                   "Exif.MpfInfo.",
+                                   "Exif.Image.NewSubfileType",
+                                   "Exif.Image.ImageWidth",
+                                   "Exif.Image.ImageLength",
+                                   "Exif.Image.BitsPerSample",
+                                   "Exif.Image.Compression",
+                                   "Exif.Image.PhotometricInterpretation",
+                                   "Exif.Image.FillOrder",
+                                   "Exif.Image.Strip",
+                                   "Exif.Image.SamplesPerPixel",
+                                   "Exif.Image.RowsPerStrip",
+                                   "Exif.Image.PlanarConfiguration",
+                                   "Exif.Image.Predictor",
+                                   "Exif.Image.ColorMap",
+                                   "Exif.Image.Tile",
+                                   "Exif.Image.SubIFDs",
+                                   "Exif.Image.ExtraSamples",
+                                   "Exif.Image.SampleFormat",
+                                   "Exif.Image.JPEG",
+                                   "Exif.Image.YCbCrSubSampling",
+                                   "Exif.Image.InterColorProfile",
+                                   "Exif.Image.XMLPacket",
+                                   "Exif.Image.IPTCNAA",
+                                   "Exif.Image.FocalLength",
+                                   "Exif.Image.FocalPlane",
+                                   "Exif.Photo.SubjectArea",
+                                   "Exif.Photo.SubjectLocation",
+                                   "Xmp.exif.Focal",
+                                   "Xmp.exif.Pixel",
+                                   "Xmp.tiff.Image",
+                                   "Xmp.xmp.Thumbnails",
+                                   "Xmp.GPano.",
+                                   "Xmp.mwg-rs.",
+                                   "Xmp.Camera.ModelType",
+                                   "Xmp.Camera.PrincipalPoint",
+                                   "Xmp.Camera.Perspective",
+                                   "Xmp.Camera.Fisheye",
+                                   "Xmp.drone-dji.Dewarp",
+                                   "Xmp.drone-dji.Calibrated",
+                                   "Xmp.Container.",
+                                   "Xmp.GContainer.",
+                                   "Xmp.hdrgm.",
+                                   "Xmp.GCamera.MotionPhoto",
+                                   "Xmp.GCamera.MicroVideo",
+                                   "Xmp.GDepth.",
+                                   "Xmp.GImage."};
+
+// Exiv2's XMP toolkit and its table of namespaces are global.
+std::unique_lock<std::mutex> lock_exiv2() {
+  static std::mutex mutex;
+  std::unique_lock lock(mutex);
+  Exiv2::LogMsg::setHandler([](int /*level*/, const char* message) { logger().debug("Exiv2: {}", message); });
+  return lock;
+}
+
+// Null if Exiv2 does not know this type of file, or cannot follow its metadata.
+ImagePtr open_image(std::string_view file) {
+  try {
+    ImagePtr image(Exiv2::ImageFactory::open(reinterpret_cast<const Exiv2::byte*>(file.data()), file.size()).release());
+    image->readMetadata();
+    if (const std::string_view exif = png_exif(file); !exif.empty() && image->exifData().empty()) {
+      Exiv2::ExifParser::decode(image->exifData(), reinterpret_cast<const Exiv2::byte*>(exif.data()), exif.size());
+    }
+    return image;
+  } catch (const std::exception& error) {
+    logger().debug("Exiv2: {}", error.what());
+    return nullptr;
+  }
+}
+
+std::optional<double> exif_number(const Exiv2::ExifData& exif, const std::string& key) {
+  const auto found = exif.findKey(Exiv2::ExifKey(key));
+  return found == exif.end() || found->count() == 0 ? std::nullopt : std::optional<double>(found->toFloat());
+}
+
+template <class Data, class Test>
+void erase_keys(Data& data, Test is_unwanted) {
+  for (auto entry = data.begin(); entry != data.end();) entry = is_unwanted(entry->key()) ? data.erase(entry) : ++entry;
+}
+
+bool is_stale_key(const std::string& key) {
+  return std::ranges::any_of(stale_keys, [&](const char* stale) { return key.starts_with(stale); });
+}
+
+// Photogrammetry tools take the focal length in pixels from these tags, in either of two ways.
+void correct_exif(Exiv2::ExifData& exif, const StillHeritage& heritage) {
+  const auto scale = [&](const std::string& key, std::optional<double> factor) {
+    const std::optional<double> value = exif_number(exif, key);
+    if (!value || factor == 1) return;
+    if (!factor) {
+      erase_keys(exif, [&](const std::string& other) { return other == key; });
+    } else if (exif[key].typeId() == Exiv2::unsignedShort) {
+      exif[key] = static_cast<std::uint16_t>(std::clamp(std::round(*value * *factor), 0.0, 65535.0));
+    } else {
+      const Exiv2::Rational scaled = Exiv2::floatToRationalCast(static_cast<float>(*value * *factor));
+      exif[key] = Exiv2::URational(scaled.first, scaled.second);
+    }
+  };
+  const Size from = heritage.source_size;
+  const Size to = heritage.output_size;
+  const double widening = static_cast<double>(to.width) / from.width;
+  // The 35 mm equivalent goes by the diagonal.
+  const double diagonal_gain = widening * std::hypot(from.width, from.height) / std::hypot(to.width, to.height);
+  scale("Exif.Photo.FocalLength", heritage.focal_ratio);
+  scale("Exif.Photo.FocalLengthIn35mmFilm",
+        heritage.focal_ratio ? std::optional(*heritage.focal_ratio * diagonal_gain) : std::nullopt);
+  scale("Exif.Photo.FocalPlaneXResolution", widening);
+  scale("Exif.Photo.FocalPlaneYResolution", widening);
+  for (const auto& [key, side] :
+       {std::pair{"Exif.Photo.PixelXDimension", to.width}, {"Exif.Photo.PixelYDimension", to.height}}) {
+    if (exif_number(exif, key)) exif[key] = static_cast<std::uint32_t>(side);
+  }
+}
+
+// Exiv2 0.28 takes the profile by move, and 0.27 by reference.
+template <class Image>
+void set_icc_profile(Image& image, std::string_view profile) {
+  Exiv2::DataBuf buffer(reinterpret_cast<const Exiv2::byte*>(profile.data()), profile.size());
+  if constexpr (requires { image.setIccProfile(buffer, false); }) {
+    image.setIccProfile(buffer, false);
+  } else {
+    image.setIccProfile(std::move(buffer), false);
+  }
+}
+
+std::string content_of(Exiv2::Image& image) {
+  std::string content(image.io().size(), '\0');
+  image.io().seek(0, Exiv2::BasicIo::beg);
+  image.io().read(reinterpret_cast<Exiv2::byte*>(content.data()), content.size());
+  return content;
+}
+
+// A JPEG's first segment gives its density, and so its size in print.
+void carry_jfif_density(std::string_view source, std::string& encoded) {
+  constexpr std::size_t density_at = 13;
+  constexpr std::size_t density_bytes = 5;
+  const auto is_jfif = [](std::string_view file) {
+    return file.size() > 20 && file.starts_with("\xff\xd8\xff\xe0") && file.substr(6, 4) == "JFIF";
+  };
+  if (is_jfif(source) && is_jfif(encoded))
+    encoded.replace(density_at, density_bytes, source.substr(density_at, density_bytes));
+}
+
+struct Inherited {
+  Exiv2::ExifData exif;
+  Exiv2::XmpData xmp;
+  Exiv2::IptcData iptc;
+  std::string comment;
+  Exiv2::ByteOrder byte_order = Exiv2::invalidByteOrder;
+};
+
+Inherited inherit_tags(const StillHeritage& heritage) {
+  Inherited tags;
+  if (const ImagePtr source = heritage.source_file.empty() ? nullptr : open_image(heritage.source_file)) {
+    tags = {source->exifData(), source->xmpData(), source->iptcData(), source->comment(), source->byteOrder()};
+  }
+  if (tags.comment.starts_with("Lavc") || tags.comment.starts_with("CS=ITU601"))
+    tags.comment.clear();  // FFmpeg's marks.
+  const auto is_unwanted = [&](const std::string& key) {
+    return is_stale_key(key) || (!heritage.keep_orientation && key.ends_with(".Orientation"));
+  };
+  erase_keys(tags.exif, is_unwanted);
+  erase_keys(tags.xmp, is_unwanted);
+  correct_exif(tags.exif, heritage);
+  if (heritage.keep_orientation && heritage.source_file.empty() && heritage.quarter_turns != 0) {
+    tags.exif[orientation_key] = std::array<std::uint16_t, 4>{1, 6, 3, 8}[heritage.quarter_turns];
+  }
+  return tags;
+}
+
+// Every TIFF file has these, whatever it shows.
+bool is_boilerplate(const Exiv2::Exifdatum& entry) {
+  const std::string name = entry.tagName();
+  return name.find("Resolution") != name.npos || name == "Software" || name == "PageNumber" ||
+         (name == "Orientation" && entry.toString() == "1");
+}
+
+}  // namespace
+
+int still_quarter_turns(std::string_view file) {
+  constexpr std::array turns_by_orientation = {0, 0, 0, 2, 2, 3, 1, 1, 3};
+  const auto lock = lock_exiv2();
+  const ImagePtr image = open_image(file);
+  const double orientation = image ? exif_number(image->exifData(), orientation_key).value_or(1) : 1;
+  return orientation >= 1 && orientation <= 8 ? turns_by_orientation[static_cast<int>(orientation)] : 0;
+}
+
+bool has_several_pages(std::string_view file) {
+  const auto lock = lock_exiv2();
+  const ImagePtr image = open_image(file);
+  if (!image) return false;
+  const Exiv2::ExifData& exif = image->exifData();
+  const std::optional<double> second_width = exif_number(exif, "Exif.Thumbnail.ImageWidth");
+  return second_width && second_width >= exif_number(exif, "Exif.Image.ImageWidth");
+}
+
+std::string with_metadata(std::string encoded, const StillHeritage& heritage, const std::filesystem::path& name) {
+  carry_jfif_density(heritage.source_file, encoded);
+  encoded = carry_png_chunks(heritage.source_file, std::move(encoded));
+
+  const auto lock = lock_exiv2();
+  Inherited tags = inherit_tags(heritage);
+  const bool has_tags = !std::all_of(tags.exif.begin(), tags.exif.end(), is_boilerplate) || !tags.xmp.empty() ||
+                        !tags.iptc.empty() || !heritage.icc_profile.empty();
+  if (!has_tags && tags.exif.empty() && tags.comment.empty()) return encoded;
+  const ImagePtr image = open_image(encoded);
+  const auto holds = [&](Exiv2::MetadataId kind) { return image && (image->checkMode(kind) & Exiv2::amWrite) != 0; };
+  if (!holds(Exiv2::mdExif)) {
+    if (!has_tags) return encoded;
+    throw UsageError(name.string() +
+                     ": this type of file cannot hold the input's EXIF tags, orientation or colour "
+                     "profile; use .png, .jpg or .tiff, or --drop tags");
+  }
+
+  try {
+    // A TIFF file's own structure is among its tags, and stays.
+    for (const Exiv2::Exifdatum& entry : image->exifData()) {
+      if (tags.exif.findKey(Exiv2::ExifKey(entry.key())) == tags.exif.end()) tags.exif.add(entry);
+    }
+    if (image->byteOrder() == Exiv2::invalidByteOrder) image->setByteOrder(tags.byte_order);
+    image->setExifData(is_png(encoded) ? Exiv2::ExifData() : tags.exif);
+    image->setXmpData(tags.xmp);
+    if (holds(Exiv2::mdIptc)) image->setIptcData(tags.iptc);
+    if (holds(Exiv2::mdComment)) image->setComment(tags.comment);
+    if (!heritage.icc_profile.empty()) set_icc_profile(*image, heritage.icc_profile);
+    image->writeMetadata();
+    std::string file = content_of(*image);
+    if (is_png(file) && !tags.exif.empty()) {
+      Exiv2::Blob exif;
+      Exiv2::ExifParser::encode(exif, tags.byte_order == Exiv2::bigEndian ? Exiv2::bigEndian : Exiv2::littleEndian,
+                                tags.exif);
+      add_png_exif(file, {reinterpret_cast<const char*>(exif.data()), exif.size()});
+    }
+    return file;
+  } catch (const std::exception& error) {
+    throw Error(name.string() + ": cannot write the input's tags (--drop tags leaves them out): " + error.what());
+  }
+}
+
+}  // namespace undistort

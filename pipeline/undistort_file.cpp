@@ -1,0 +1,211 @@
+#include "pipeline/undistort_file.h"
+
+#include <chrono>
+#include <deque>
+#include <future>
+#include <mutex>
+#include <set>
+
+#include "pipeline/ffmpeg/byte_stream.h"
+#include "pipeline/ffmpeg/log_watch.h"
+#include "pipeline/stages.h"
+#include "pipeline/still_file.h"
+#include "warp/error.h"
+
+namespace undistort {
+namespace {
+
+constexpr double max_seconds = 1e9;
+
+void check_settings(const FileSettings& settings) {
+  const Selection& selection = settings.selection;
+  const auto is_time = [](double seconds) { return seconds >= 0 && seconds <= max_seconds; };
+  if (!is_time(selection.start)) throw UsageError("--start must be from 0 to 1e9 seconds");
+  if (selection.duration && !(is_time(*selection.duration) && *selection.duration > 0)) {
+    throw UsageError("--duration must be above 0 and at most 1e9 seconds");
+  }
+  if (selection.every < 1) throw UsageError("--every must be 1 or more");
+  if (settings.routes.empty() || settings.routes.size() > 2) throw UsageError("give one input, or a stereo pair");
+
+  std::set<std::filesystem::path> claimed;
+  const auto claim = [&](const std::filesystem::path& path) {
+    if (!is_standard_stream(path) && (path.empty() || !is_file_output(path))) return;
+    std::error_code unreachable;
+    const std::filesystem::path place = std::filesystem::weakly_canonical(std::filesystem::absolute(path), unreachable);
+    if (!unreachable && !claimed.insert(place).second) throw UsageError(path.string() + ": is named as two outputs");
+  };
+  claim(settings.stats);
+  for (const FileRoute& route : settings.routes) {
+    if (route.input.empty() || route.output.empty()) throw UsageError("an input or output has an empty name");
+    claim(route.output);
+    claim(route.mask);
+  }
+}
+
+// One input's way to its output. Members are in the order in which they depend on each other.
+struct Route {
+  const FileRoute& files;
+  Corrector corrector;
+  std::future<std::unique_ptr<Backend>> backend;
+  std::optional<Undistorter> engine;
+  FrameRing ring;
+  std::unique_ptr<Source> source;
+  std::vector<Picture> opening;  // Up to the first frame.
+  Correction correction;
+  std::unique_ptr<Sink> sink;
+  std::vector<OutputFile> companions;  // Camera files and the mask.
+
+  Route(const FileRoute& route, const GeometrySettings& geometry) : files(route), corrector(geometry) {}
+  const AVFrame& first_frame() const { return *opening.back().frame; }
+};
+
+// Only a decoded frame tells the true size and format.
+void read_first_frame(Route& route, const FileSettings& settings) {
+  while (route.opening.empty() || !route.opening.back().frame) {
+    std::optional<Picture> picture = route.source->read();
+    if (picture) {
+      route.opening.push_back(std::move(*picture));
+      continue;
+    }
+    const std::filesystem::path& name = route.source->info().name;
+    if (!route.source->damage().empty()) throw Error(route.source->damage().lines(name).front());
+    if (settings.selection.start > 0)
+      throw UsageError(name.string() + ": has no frame in the time that --start and --duration choose");
+    throw Error(name.string() + ": has no frame that can be decoded");
+  }
+}
+
+void start_engine(Route& route, const EngineSettings& settings) {
+  const Size size = size_of(route.first_frame());
+  route.engine.emplace(route.corrector, settings, route.backend.get());
+  route.ring.attach(*route.engine);
+  route.engine->hold_view({size, route.source->info().quarter_turns});
+  route.correction = route.engine->correction(size);
+}
+
+void open_outputs(Route& route, const FileSettings& settings, const OutputRules& rules, const std::stop_token& stop) {
+  route.sink = open_sink({.path = route.files.output,
+                          .settings = settings,
+                          .rules = rules,
+                          .source = route.source->info(),
+                          .first = route.first_frame(),
+                          .output_size = route.correction.output_size(),
+                          .focal_ratio = route.correction.focal_ratio,
+                          .stop = stop});
+  if (is_file_output(route.files.output)) {
+    for (const CameraFile& camera : route.correction.camera_files) {
+      route.companions.emplace_back(route.files.output.string() + camera.suffix, rules).write(camera.text);
+    }
+  }
+  if (!route.files.mask.empty()) {
+    const Frame mask = route.engine->valid_mask(size_of(route.first_frame()));
+    route.companions.emplace_back(route.files.mask, rules).write(encode_still(route.files.mask, mask.view));
+  }
+}
+
+class FileRun {
+ public:
+  FileRun(const FileSettings& settings, const RunControl& control) : settings_(settings), control_(control) {}
+
+  FileReport run() {
+    prepare();
+    if (control_.on_progress) control_.on_progress(progress_);
+    std::vector<Stages> stages;
+    for (Route& route : routes_) {
+      stages.push_back({*route.source, std::move(route.opening), *route.engine, route.ring, *route.sink,
+                        route.correction.output_size(), settings_.engine.sampling.interpolation, control_.interrupt,
+                        std::bind_front(&FileRun::count_frame, this)});
+    }
+    const StagesOutcome outcome = run_stages(stages, abort_);
+    recorder_.add_flush(outcome.flush_ms);
+    return conclude(outcome.interrupted);
+  }
+
+ private:
+  void prepare() {
+    std::vector<std::filesystem::path> inputs = settings_.other_inputs;
+    for (const FileRoute& files : settings_.routes) {
+      GeometrySettings geometry = settings_.geometry;
+      if (settings_.routes.size() == 2) geometry.stereo = routes_.empty() ? Stereo::left : Stereo::right;
+      const Route& route = routes_.emplace_back(files, geometry);
+      std::ranges::move(route.corrector.input_files(), std::back_inserter(inputs));
+      std::ranges::move(source_files(files.input), std::back_inserter(inputs));
+    }
+    const OutputRules rules(settings_.overwrite, inputs);
+    for (const Route& route : routes_) {
+      if (is_file_output(route.files.output)) rules.check(route.files.output);
+    }
+    if (!settings_.stats.empty()) stats_file_.emplace(settings_.stats, rules);
+
+    for (Route& route : routes_) {
+      // A GPU takes as long to start as an input to open.
+      route.backend = std::async(std::launch::async, control_.backend ? control_.backend : make_backend,
+                                 std::cref(settings_.engine));
+      route.source = open_source(route.files.input, settings_, route.ring, unblock_.get_token());
+      read_first_frame(route, settings_);
+      start_engine(route, settings_.engine);
+      progress_.expected_frames += route.source->info().expected_frames;
+    }
+    for (Route& route : routes_) open_outputs(route, settings_, rules, unblock_.get_token());
+  }
+
+  void count_frame(const StageMilliseconds& costs, double latency_ms) {
+    const std::lock_guard lock(counting_);
+    recorder_.add_frame(costs, latency_ms);
+    ++progress_.frames;
+    if (control_.on_progress) control_.on_progress(progress_);
+  }
+
+  FileReport conclude(bool interrupted) {
+    FileReport report{.stats = recorder_.summary(), .interrupted = interrupted};
+    report.stats.backend = routes_.front().engine->backend().name();
+    report.stats.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+    if (interrupted) {
+      for (Route& route : routes_) {
+        const std::filesystem::path part = route.sink->keep_partial();
+        if (!part.empty()) report.partial_outputs.push_back(part);
+      }
+      return report;
+    }
+
+    for (const Route& route : routes_) {
+      report.stats.dropped += route.source->lost_frames();
+      std::ranges::move(route.source->damage().lines(route.source->info().name), std::back_inserter(report.damage));
+    }
+    if (stats_file_) stats_file_->write(stats_json(report.stats));
+    // Whoever sees an output finds its companions.
+    for (Route& route : routes_) {
+      for (OutputFile& companion : route.companions) companion.commit();
+    }
+    for (Route& route : routes_) route.sink->commit();
+    if (stats_file_) stats_file_->commit();
+    return report;
+  }
+
+  const FileSettings& settings_;
+  const RunControl& control_;
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+
+  // A failure and an interruption both end any wait on a pipe.
+  std::stop_source abort_;
+  std::stop_source unblock_;
+  const std::function<void()> request_unblock_ = [this] { unblock_.request_stop(); };
+  const std::stop_callback<std::function<void()>> on_abort_{abort_.get_token(), request_unblock_};
+  const std::stop_callback<std::function<void()>> on_interrupt_{control_.interrupt, request_unblock_};
+
+  std::deque<Route> routes_;
+  std::optional<OutputFile> stats_file_;
+  std::mutex counting_;
+  StatsRecorder recorder_;
+  Progress progress_;
+};
+
+}  // namespace
+
+FileReport undistort_file(const FileSettings& settings, const RunControl& control) {
+  capture_ffmpeg_log();
+  check_settings(settings);
+  return FileRun(settings, control).run();
+}
+
+}  // namespace undistort
