@@ -51,10 +51,12 @@ FileReport run_with_progress(const FileSettings& settings) {
   const HeldLog held;
   ProgressBar bar;
   const auto on_progress = [&](Progress progress) {
-    if (progress.frames == 1) held.release();
+    if (progress.frames == 2) held.release();  // A second frame is the last thing that an output may refuse.
     bar.update(progress);
   };
-  return undistort_file(settings, {.interrupt = catch_interruptions(), .on_progress = on_progress});
+  FileReport report = undistort_file(settings, {.interrupt = catch_interruptions(), .on_progress = on_progress});
+  held.release();
+  return report;
 }
 
 void announce(const FileReport& report) {

@@ -86,6 +86,10 @@ void CarriedStreams::add(const AVStream& input, const SinkSetup& setup, const AV
   if (!is_cover(input) && container_.holds(*input.codecpar, video)) {
     route.output = &add_like(input, *input.codecpar);
     copy_stream_side_data(input, *route.output);
+    if (input.codecpar->codec_id == AV_CODEC_ID_OPUS && container_.is("matroska,webm") &&
+        !matroska_adds_codec_delay()) {
+      route.delay = rescale_time(input.codecpar->initial_padding, {1, 48000}, input.time_base);
+    }
     if (!kind)
       logger().warn("{}: its second video stream ({}) is copied uncorrected", setup.source.name.string(), input.index);
   } else {
@@ -170,6 +174,7 @@ std::vector<PacketPtr> CarriedStreams::finish() {
 std::vector<PacketPtr> CarriedStreams::address(Route& route, std::vector<PacketPtr> packets) {
   AVStream& output = *route.output;
   for (const PacketPtr& packet : packets) {
+    shift_packet(*packet, route.delay);
     const std::int64_t dts = packet->dts;
     av_packet_rescale_ts(packet.get(), route.time_base, output.time_base);
     packet->stream_index = output.index;

@@ -30,6 +30,7 @@ class CarriedStreams {
   struct Route {
     AVStream* output = nullptr;
     AVRational time_base{};
+    std::int64_t delay = 0;
     std::unique_ptr<StreamConverter> converter;
     std::int64_t sample_clock = AV_NOPTS_VALUE;
   };

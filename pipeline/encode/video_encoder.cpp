@@ -33,7 +33,6 @@ std::vector<const AVCodec*> default_encoders(const SourceInfo& source, const Con
 
 // The formats that FFmpeg's encoder stores less exactly than its decoder gives them, though the file is the same kind.
 AVPixelFormat format_as_written(AVPixelFormat decoded, AVCodecID codec) {
-  if (codec == AV_CODEC_ID_GIF) return AV_PIX_FMT_PAL8;
   if (codec == AV_CODEC_ID_PRORES && decoded == AV_PIX_FMT_YUV444P12) return AV_PIX_FMT_YUV444P10;
   if (codec == AV_CODEC_ID_PRORES && decoded == AV_PIX_FMT_YUVA444P12) return AV_PIX_FMT_YUVA444P10;
   return decoded;
@@ -90,7 +89,9 @@ void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& 
   const bool is_uncompressed = encoder.id == AV_CODEC_ID_RAWVIDEO || encoder.id == AV_CODEC_ID_WRAPPED_AVFRAME;
   const bool is_same_codec = encoder.id == setup.source.codec;
   const AVPixelFormat decoded = format_to_keep(setup.first, setup.settings.engine.sampling.interpolation);
-  const AVPixelFormat wanted = is_same_codec ? format_as_written(decoded, encoder.id) : decoded;
+  const AVPixelFormat wanted = encoder.id == AV_CODEC_ID_GIF ? AV_PIX_FMT_PAL8
+                               : is_same_codec               ? format_as_written(decoded, encoder.id)
+                                                             : decoded;
   const AVPixelFormat pixels =
       choose_pixel_format(wanted, is_uncompressed ? container.uncompressed_formats() : encoder_pixel_formats(encoder),
                           setup.settings.encode, subject);

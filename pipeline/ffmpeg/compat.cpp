@@ -134,6 +134,8 @@ std::vector<AVRational> encoder_frame_rates(const AVCodec& encoder) {
 std::array<std::uint32_t, 4> container_cropping(const AVStream& /*stream*/) { return {}; }
 #endif
 
+bool matroska_adds_codec_delay() { return UNDISTORT_FFMPEG_6_0; }
+
 bool is_marked_lossless([[maybe_unused]] const AVCodecContext& decoder, [[maybe_unused]] const AVFrame& frame) {
 #ifdef AV_FRAME_FLAG_LOSSLESS
   return (frame.flags & AV_FRAME_FLAG_LOSSLESS) != 0;

@@ -46,5 +46,7 @@ void offer_hdr_metadata(AVCodecContext& encoder, const AVFrame& frame);
 void remove_stale_side_data(AVFrame& frame);
 
 bool matroska_holds_rotation();
+// Matroska stores Opus later by its pre-skip. Whether the muxer sees to that.
+bool matroska_adds_codec_delay();
 
 }  // namespace undistort
