@@ -4,39 +4,45 @@
 #include "cuda/staged_kernel.h"
 #include "cuda/staged_sampler.cuh"
 
+#ifndef TRANSPOSE
+#define TRANSPOSE 1
+#endif
+#ifndef RESIDENT
+#define RESIDENT 12
+#endif
 namespace undistort::cuda {
 namespace {
 
-// Steps down a column's curve with three additions a row.
+// Steps down a column's curve two rows at a time, with three additions. The row between is taken to lie half-way, which
+// Route allows only where that is true to 0.002 px; the error is shared between the two rows.
 class ColumnWalk {
  public:
   __device__ __forceinline__ ColumnWalk(const scalar::ColumnCurve& curve, float v, float bias) {
     const float bend = fmaf(3 * curve.terms[3], v, curve.terms[2]);
-    value = curve.value(v) + bias;
-    third_ = 6 * curve.terms[3];
-    second_ = fmaf(2, bend, third_);
-    first_ = curve.slope(v) + bend + curve.terms[3];
+    value_ = fmaf(bend, -0.5F, curve.value(v) + bias);
+    third_ = 48 * curve.terms[3];
+    second_ = fmaf(8, bend, third_);
+    first_ = fmaf(2, curve.slope(v), fmaf(4, bend, 5 * curve.terms[3]));
   }
 
+  __device__ __forceinline__ float at(int row) const { return row == 0 ? value_ : fmaf(first_, 0.5F, value_); }
+
   __device__ __forceinline__ void step() {
-    value += first_;
+    value_ += first_;
     first_ += second_;
     second_ += third_;
   }
 
-  float value;
-
  private:
+  float value_;
   float first_;
   float second_;
   float third_;
 };
 
-__device__ __forceinline__ scalar::ColumnCurve load_curve(const float* terms, float u) {
-  float4 rows[4];
-#pragma unroll
-  for (int n = 0; n < 4; ++n) rows[n] = __ldg(reinterpret_cast<const float4*>(terms) + n);
-  return scalar::column_curve(&rows[0].x, u);
+__device__ __forceinline__ scalar::ColumnCurve lane_curve(const float4* terms) {
+  const float4 rows[4] = {terms[0], terms[1], terms[2], terms[3]};
+  return scalar::column_curve(&rows[0].x, threadIdx.x - tile_centre);
 }
 
 // One warp's rows of one tile.
@@ -49,49 +55,67 @@ class TileRows {
         team_(team),
         tile_(job.map.tiles[row * job.map.columns + column]),
         row_count_(tile_side >> job.staging.warps_per_tile_log2),
-        first_row_(team.rank / tile_side * row_count_),
+        first_row_((team.rank >> 5) * row_count_),
         x_(column * tile_side + threadIdx.x),
         y_(row * tile_side + first_row_) {
     *reinterpret_cast<uint4*>(&header_) = __ldg(reinterpret_cast<const uint4*>(&tile_.header));
   }
 
   __device__ __forceinline__ void run(unsigned shared) const {
-    if (header_.shrinks()) return;
-    const bool staged = header_.kind != TileKind::fill && header_.width <= job_.staging.max_width &&
-                        header_.height <= job_.staging.max_height;
+    __shared__ float4 terms[block_warps][8];
+    if (team_.rank < 8) __pipeline_memcpy_async(&terms[team_.index][team_.rank], tile_.x + 4 * team_.rank, chunk_bytes);
+    const auto route = static_cast<Route>(header_.route);
     const StagedWindow<P, Planes, filter_radius(Filter)> window(
         job_, header_, team_, shared + team_.index * Planes * job_.staging.plane_bytes);
-    if (staged) window.start_copy();
-    const scalar::ColumnCurve curve_x = load_curve(tile_.x, threadIdx.x - tile_centre);
-    const scalar::ColumnCurve curve_y = load_curve(tile_.y, threadIdx.x - tile_centre);
-    if (!staged) {
-      check_each_pixel(curve_x, curve_y, [&](float x, float y, unsigned* codes) { read_global(x, y, codes); });
-      return;
+    if (route == Route::interior) {
+      window.template start_copy<true>();
+    } else if (route != Route::elsewhere) {
+      if (route != Route::unstaged) window.template start_copy<false>();
+      if (header_.kind == TileKind::dense) prefetch_positions();
     }
     window.finish_copy();
+    const scalar::ColumnCurve curve_x = lane_curve(terms[team_.index]);
+    const scalar::ColumnCurve curve_y = lane_curve(terms[team_.index] + 4);
     const unsigned corner = window.corner();
-    if (header_.kind == TileKind::whole && (x_ | (tile_side - 1)) < job_.map.size.width &&
-        y_ + row_count_ <= job_.map.size.height) {
-      walk_whole(curve_x, curve_y, corner);
-    } else {
-      check_each_pixel(curve_x, curve_y,
-                       [&](float x, float y, unsigned* codes) { read_shared(corner, x + bias, y + bias, codes); });
+    if (route != Route::interior) {
+      if (route == Route::elsewhere) return;
+      if (route == Route::unstaged) {
+        return check_each_pixel(curve_x, curve_y, [&](float x, float y, unsigned* codes) { read_global(x, y, codes); });
+      }
+      window.repeat_edges();
+      if (route == Route::checked) {
+        return check_each_pixel(curve_x, curve_y,
+                                [&](float x, float y, unsigned* codes) { read_shared(corner, x + bias, y + bias, codes); });
+      }
     }
+    walk(curve_x, curve_y, corner);
   }
 
  private:
   using P = Pixel<T, Channels>;
-  // Nearest rounds where the others round down.
-  static constexpr float bias = position_bias + (Filter == Interpolation::nearest ? 0.5F : 0);
-  static constexpr int rows_at_once = Filter == Interpolation::lanczos || sizeof(P) > 4 ? 1
-                                      : Filter == Interpolation::cubic                  ? 2
-                                                                                        : 4;
+  using PixelSampler = SamplerFor<T, Channels, Filter>;
+  static constexpr float bias = position_bias + PixelSampler::rounding;
+  static constexpr int code_byte = PixelSampler::code_byte;
+  static constexpr int rows_at_once = sizeof(P) > 1 && (filter_radius(Filter) > 1 || sizeof(P) > 4) ? 2 : sizeof(P) * Planes == 1 && filter_radius(Filter) == 1 ? 8 : 4;
+
+  __device__ __forceinline__ const float* stored_positions(int row) const {
+    return job_.map.dense_arrays(header_) + (first_row_ + row) * tile_side;
+  }
+
+  // A lane for each 32 bytes of this warp's rows.
+  __device__ __forceinline__ void prefetch_positions() const {
+#pragma unroll 1
+    for (int at = 8 * threadIdx.x; at < row_count_ * tile_side; at += 8 * tile_side) {
+      asm volatile("prefetch.global.L1 [%0];" ::"l"(stored_positions(0) + at));
+      asm volatile("prefetch.global.L1 [%0];" ::"l"(stored_positions(0) + at + tile_area));
+    }
+  }
 
   __device__ __forceinline__ void read_shared(unsigned corner, float x, float y, unsigned* codes) const {
     const int pitch = job_.staging.pitch;
     const unsigned whole_parts = __byte_perm(__float_as_uint(x), __float_as_uint(y), 0x62);
     const unsigned address = __dp2a_lo(static_cast<unsigned>(pitch << 16 | sizeof(P)), whole_parts, corner);
-    const SamplerFor<T, Channels, Filter> sampler(x, y);
+    const PixelSampler sampler(x, y);
 #pragma unroll
     for (int p = 0; p < Planes; ++p) sampler(launch_, address + p * job_.staging.plane_bytes, pitch, codes + p * Channels);
   }
@@ -107,76 +131,93 @@ class TileRows {
 #pragma unroll
     for (int c = 0; c < Planes * Channels; ++c) {
       codes[c] = std::is_same_v<T, float> ? __float_as_uint(values[c])
-                                          : code_of<T>(launch_, values[c] * launch_.inverse_stored_high);
+                                          : code_of<T>(launch_, values[c] * launch_.inverse_stored_high) << 8 * code_byte;
     }
   }
 
   __device__ __forceinline__ std::uint8_t* first_pixel(int plane) const {
-    return job_.target[plane] + static_cast<std::ptrdiff_t>(y_) * job_.target_pitch + x_ * sizeof(P);
+    return row_at(job_.target[plane] + x_ * static_cast<int>(sizeof(P)), y_, job_.target_pitch);
   }
 
+  template <int Count>
   __device__ __forceinline__ static unsigned packed_bytes(const unsigned* codes) {
-    const unsigned low = __byte_perm(codes[0], codes[1], 0x40);
-    if constexpr (Channels == 2) return low;
-    if constexpr (Channels == 3) return __byte_perm(low, codes[2], 0x410);
-    if constexpr (Channels == 4) return __byte_perm(low, __byte_perm(codes[2], codes[3], 0x40), 0x5410);
+    constexpr int both = 0x40 + 0x11 * code_byte;
+    const unsigned low = __byte_perm(codes[0], codes[1], both);
+    if constexpr (Count == 2) return low;
+    if constexpr (Count == 3) return __byte_perm(low, codes[2], 0x410 + 0x100 * code_byte);
+    if constexpr (Count == 4) return __byte_perm(low, __byte_perm(codes[2], codes[3], both), 0x5410);
   }
 
   __device__ __forceinline__ static void store_pixel(const unsigned* codes, std::uint8_t* to) {
     if constexpr (sizeof(T) == 1 && Channels % 2 == 0) {
       using Word = std::conditional_t<Channels == 2, std::uint16_t, std::uint32_t>;
-      *reinterpret_cast<Word*>(to) = static_cast<Word>(packed_bytes(codes));
+      *reinterpret_cast<Word*>(to) = static_cast<Word>(packed_bytes<Channels>(codes));
     } else {
       using Bits = std::conditional_t<std::is_same_v<T, float>, unsigned, T>;
       Pixel<Bits, Channels> pixel;
 #pragma unroll
-      for (int c = 0; c < Channels; ++c) pixel.channel[c] = static_cast<Bits>(codes[c]);
+      for (int c = 0; c < Channels; ++c) pixel.channel[c] = static_cast<Bits>(codes[c] >> 8 * code_byte);
       *reinterpret_cast<Pixel<Bits, Channels>*>(to) = pixel;
     }
   }
 
-  // Four RGB pixels are three words: a lane completes its word with its neighbour's bytes, and the fourth rests.
-  __device__ __forceinline__ static void store_with_whole_warp(const unsigned* codes, std::uint8_t* to) {
-    if constexpr (sizeof(P) == 3) {
-      const unsigned own = packed_bytes(codes);
-      const unsigned next = __shfl_down_sync(~0U, own, 1);
-      const int place = threadIdx.x % 4;
-      const unsigned word = __byte_perm(own, next, place == 0 ? 0x4210 : place == 1 ? 0x5421 : 0x6542);
-      if (place != 3) *reinterpret_cast<unsigned*>(to + place) = word;
+  // Where this lane's stores start. Narrow pixels are gathered into words among each four lanes.
+  __device__ __forceinline__ std::uint8_t* first_word(int plane) const {
+    const int place = threadIdx.x % 4;
+    if (sizeof(P) == 1 && TRANSPOSE) return row_at(first_pixel(plane) - place, place, job_.target_pitch);
+    return first_pixel(plane) + (sizeof(P) == 3 ? place : 0);
+  }
+
+  // Stores the next rows of one plane, with the whole warp, and moves `to` past them.
+  __device__ __forceinline__ void store_rows(const unsigned (*codes)[Planes * Channels], int plane, std::uint8_t*& to) const {
+    const int place = threadIdx.x % 4;
+    if constexpr (sizeof(P) == 1 && TRANSPOSE) {
+      // Each lane has four rows of one column, and leaves with four columns of one row.
+#pragma unroll
+      for (int k = 0; k < rows_at_once; k += 4, to += 4 * job_.target_pitch) {
+        const unsigned column[] = {codes[k][plane], codes[k + 1][plane], codes[k + 2][plane], codes[k + 3][plane]};
+        unsigned word = packed_bytes<4>(column);
+        word = __byte_perm(word, __shfl_xor_sync(~0U, word, 1), place % 2 == 0 ? 0x6240 : 0x3715);
+        word = __byte_perm(word, __shfl_xor_sync(~0U, word, 2), place < 2 ? 0x5410 : 0x3276);
+        *reinterpret_cast<unsigned*>(to) = word;
+      }
+    } else if constexpr (sizeof(P) == 3) {
+      // Four pixels are three words: a lane completes its word with its neighbour's bytes, and the fourth rests.
+#pragma unroll
+      for (int k = 0; k < rows_at_once; ++k, to += job_.target_pitch) {
+        const unsigned own = packed_bytes<3>(codes[k]);
+        const unsigned word = __byte_perm(own, __shfl_down_sync(~0U, own, 1), place == 0 ? 0x4210 : place == 1 ? 0x5421 : 0x6542);
+        if (place != 3) *reinterpret_cast<unsigned*>(to) = word;
+      }
     } else {
-      store_pixel(codes, to);
+#pragma unroll
+      for (int k = 0; k < rows_at_once; ++k, to += job_.target_pitch) store_pixel(codes[k] + plane * Channels, to);
     }
   }
 
-  __device__ __forceinline__ void walk_whole(const scalar::ColumnCurve& curve_x, const scalar::ColumnCurve& curve_y,
+  __device__ __forceinline__ void walk(const scalar::ColumnCurve& curve_x, const scalar::ColumnCurve& curve_y,
                                              unsigned corner) const {
     ColumnWalk x(curve_x, first_row_ - tile_centre, bias);
     ColumnWalk y(curve_y, first_row_ - tile_centre, bias);
     std::uint8_t* to[Planes];
 #pragma unroll
-    for (int p = 0; p < Planes; ++p) to[p] = first_pixel(p);
-    const int pitch = job_.target_pitch;
+    for (int p = 0; p < Planes; ++p) to[p] = first_word(p);
 #pragma unroll 1
     for (int row = 0; row < row_count_; row += rows_at_once) {
       // All loads come before the stores, which the compiler would not move them past.
       unsigned codes[rows_at_once][Planes * Channels];
 #pragma unroll
       for (int k = 0; k < rows_at_once; ++k) {
-        read_shared(corner, x.value, y.value, codes[k]);
+        read_shared(corner, x.at(k % 2), y.at(k % 2), codes[k]);
+        if (k % 2 == 0) continue;
         x.step();
         y.step();
       }
 #pragma unroll
-      for (int k = 0; k < rows_at_once; ++k) {
-#pragma unroll
-        for (int p = 0; p < Planes; ++p) {
-          store_with_whole_warp(codes[k] + p * Channels, to[p] + static_cast<std::ptrdiff_t>(row + k) * pitch);
-        }
-      }
+      for (int p = 0; p < Planes; ++p) store_rows(codes, p, to[p]);
     }
   }
 
-  // For tiles with fill, stored positions or an edge of the output in them.
   template <class Read>
   __device__ __forceinline__ void check_each_pixel(const scalar::ColumnCurve& curve_x, const scalar::ColumnCurve& curve_y,
                                                    Read read) const {
@@ -188,19 +229,18 @@ class TileRows {
       float x = curve_x.value(first_row_ + row - tile_centre);
       float y = curve_y.value(first_row_ + row - tile_centre);
       if (header_.kind == TileKind::dense) {
-        const float* stored = job_.map.dense_arrays(header_) + (first_row_ + row) * tile_side + threadIdx.x;
-        x = __ldg(stored);
-        y = __ldg(stored + tile_area);
+        x = __ldg(stored_positions(row) + threadIdx.x);
+        y = __ldg(stored_positions(row) + threadIdx.x + tile_area);
       }
       unsigned codes[Planes * Channels];
 #pragma unroll
-      for (int c = 0; c < Planes * Channels; ++c) codes[c] = job_.fill[c];
+      for (int c = 0; c < Planes * Channels; ++c) codes[c] = job_.fill[c] << 8 * code_byte;
       if (header_.kind == TileKind::whole || (header_.kind != TileKind::fill && scalar::is_within(limits, x, y))) {
         read(x, y, codes);
       }
 #pragma unroll
       for (int p = 0; p < Planes; ++p) {
-        store_pixel(codes + p * Channels, first_pixel(p) + static_cast<std::ptrdiff_t>(row) * job_.target_pitch);
+        store_pixel(codes + p * Channels, row_at(first_pixel(p), row, job_.target_pitch));
       }
     }
   }
@@ -222,52 +262,47 @@ constexpr int resident_blocks() {
 #if __CUDA_ARCH__ == 750
   return 4;
 #else
-  return filter_radius(Filter) == 1 ? (Channels * sizeof(T) <= 4 ? 12 : 8) : filter_radius(Filter) == 2 ? 8 : 6;
+  return filter_radius(Filter) == 1 ? (Channels * sizeof(T) <= 4 ? RESIDENT : 8) : filter_radius(Filter) == 2 ? 8 : 6;
 #endif
 }
 
-// With one channel in its first job, it takes the chroma planes of YUV as well.
-template <class T, Interpolation Filter, int Channels>
-__global__ void __launch_bounds__(tile_side* block_warps, resident_blocks<T, Filter, Channels>())
-    staged_kernel(const __grid_constant__ StagedLaunch launch) {
+template <class T, int Channels, int Planes, Interpolation Filter>
+__device__ __forceinline__ void run_job(const StagedLaunch& launch, const StagedJob& job, int row) {
   extern __shared__ uint4 windows[];
-  int index = 0;
-  if constexpr (Channels == 1) {
-#pragma unroll
-    for (int j = 1; j < 4; ++j) index += static_cast<int>(blockIdx.y) >= launch.jobs[j].first_block_row;
-  }
-  const StagedJob& job = launch.jobs[index];
   const int warps_log2 = job.staging.warps_per_tile_log2;
   const int team_size = tile_side << warps_log2;
   const Team team{static_cast<int>(threadIdx.y * tile_side + threadIdx.x) & (team_size - 1), team_size,
                   static_cast<int>(threadIdx.y) >> warps_log2};
   const int column = blockIdx.x * (block_warps >> warps_log2) + team.index;
-  const int row = blockIdx.y - job.first_block_row;
   if (column >= job.map.columns) return;
+  TileRows<T, Channels, Planes, Filter>(launch, job, team, column, row).run(__cvta_generic_to_shared(windows));
+}
 
-  const auto shared = static_cast<unsigned>(__cvta_generic_to_shared(windows));
+template <class T, Interpolation Filter, int Channels>
+__global__ void __launch_bounds__(tile_side* block_warps, resident_blocks<T, Filter, Channels>())
+    staged_kernel(const __grid_constant__ StagedLaunch launch) {
   if constexpr (Channels == 1) {
-    if (job.planes == 2) return TileRows<T, 1, 2, Filter>(launch, job, team, column, row).run(shared);
-    if (job.channels == 2) return TileRows<T, 2, 1, Filter>(launch, job, team, column, row).run(shared);
+    const int row = static_cast<int>(blockIdx.y) - launch.single.map.rows;
+    if (row >= 0 && launch.pair.source[1] != nullptr) return run_job<T, 1, 2, Filter>(launch, launch.pair, row);
+    if (row >= 0) return run_job<T, 2, 1, Filter>(launch, launch.pair, row);
   }
-  TileRows<T, Channels, 1, Filter>(launch, job, team, column, row).run(shared);
+  run_job<T, Channels, 1, Filter>(launch, launch.single, blockIdx.y);
 }
 
 }  // namespace
 
-void launch_staged(StagedLaunch launch, cudaStream_t stream) {
+void launch_staged(const StagedLaunch& launch, cudaStream_t stream) {
   dim3 grid(0, 0);
   int shared_bytes = 0;
-  for (int j = 0; j < 4; ++j) {
-    StagedJob& job = launch.jobs[j];
-    job.first_block_row = static_cast<int>(grid.y);
-    if (j >= launch.job_count) continue;
-    const int tiles_per_block = block_warps >> job.staging.warps_per_tile_log2;
-    grid.x = std::max<int>(grid.x, (job.map.columns + tiles_per_block - 1) / tiles_per_block);
-    grid.y += job.map.rows;
-    shared_bytes = std::max(shared_bytes, tiles_per_block * job.planes * job.staging.plane_bytes);
+  for (const StagedJob* job : {&launch.single, &launch.pair}) {
+    const int tiles_per_block = block_warps >> job->staging.warps_per_tile_log2;
+    const int planes = job->source[1] != nullptr ? 2 : 1;
+    grid.x = std::max<int>(grid.x, (job->map.columns + tiles_per_block - 1) / tiles_per_block);
+    grid.y += job->map.rows;
+    shared_bytes = std::max(shared_bytes, tiles_per_block * planes * job->staging.plane_bytes);
   }
-  const int channels = launch.jobs[0].channels;
+  if (grid.y == 0) return;
+  const int channels = launch.channels;
   const auto kernel = with_filter(launch.filter, [&](auto filter) {
     return with_sample_type(launch.type, [&](auto type) {
       using T = typename decltype(type)::Type;

@@ -14,12 +14,20 @@ namespace undistort::cuda {
 inline constexpr int chunk_bytes = 16;
 inline constexpr int block_warps = 4;
 
-// How a job uses shared memory. Tiles whose windows do not fit read global memory.
+// The way that a tile takes through the kernel, in TileHeader::route.
+enum class Route : std::uint8_t {
+  interior,  // Whole and gently curved, with its window inside the source: nothing is checked.
+  edge,      // The same, but its window needs the source's edge repeated.
+  checked,   // Fill, stored positions, a tight curve or the output's edge: each pixel is placed and checked.
+  unstaged,  // Checked too, and reads global memory, if anything.
+  elsewhere  // Left to the general kernel.
+};
+
+// How a job uses shared memory.
 struct Staging {
-  int max_width = 0;  // Of TileHeader's window.
-  int max_height = 0;
   int pitch = 0;
   int plane_bytes = 0;
+  int row_threads_log2 = 0;  // A power of two of threads copies each row, which saves a division.
   int warps_per_tile_log2 = 0;
 };
 
@@ -32,15 +40,14 @@ struct StagedJob {
   int source_pitch = 0;
   int target_pitch = 0;
   Size source_size;
-  int channels = 1;
-  int planes = 1;
   std::uint32_t fill[4] = {};  // Each channel of each plane, as stored.
-  int first_block_row = 0;
 };
 
 struct StagedLaunch {
-  StagedJob jobs[4];
-  int job_count = 0;
+  // Either may be empty. Having a place for each shape of job makes its fields constants to the kernel.
+  StagedJob single;  // One plane of `channels` channels: 1, 3 or 4.
+  StagedJob pair;    // Two channels, with `single` of one: in one plane, or in two if it has a second source.
+  int channels = 1;
   SampleType type = SampleType::u8;
   Interpolation filter = Interpolation::linear;
   float high = 0;  // The largest code.
@@ -48,7 +55,6 @@ struct StagedLaunch {
   float inverse_stored_high = 0;
 };
 
-// Leaves the tiles that shrink to the general kernel.
-void launch_staged(StagedLaunch launch, cudaStream_t stream);
+void launch_staged(const StagedLaunch& launch, cudaStream_t stream);
 
 }  // namespace undistort::cuda

@@ -76,9 +76,14 @@ __device__ __forceinline__ void add_byte_row(unsigned address, int row_offset, c
   }
 }
 
-// Made once for a position, and called for each plane with the address of the first tap.
+struct SamplerDefaults {
+  static constexpr float rounding = 0;  // To add to positions first.
+  static constexpr int code_byte = 0;   // Where in its word an 8-bit code is left.
+};
+
+// A sampler is made for a position, and called for each plane with the address of the first tap.
 template <class T, int Channels, Interpolation Filter>
-class Sampler {
+class Sampler : public SamplerDefaults {
  public:
   __device__ __forceinline__ Sampler(float x, float y) {
     scalar::tap_weights<Filter>(fraction_of(x), across_);
@@ -119,7 +124,9 @@ class Sampler {
 };
 
 template <class T, int Channels>
-struct NearestSampler {
+struct NearestSampler : SamplerDefaults {
+  static constexpr float rounding = 0.5F;
+
   __device__ __forceinline__ NearestSampler(float /*x*/, float /*y*/) {}
 
   __device__ __forceinline__ void operator()(const StagedLaunch& /*launch*/, unsigned address, int /*pitch*/,
@@ -130,33 +137,56 @@ struct NearestSampler {
   }
 };
 
-// Rows are summed as integers with 16-bit weights, and then blended as floats.
+// The result lies between its taps, so it needs no clamp, and scaling it back to a multiple of 2^-149 rounds it.
 template <int Channels>
-class LinearByteSampler {
+class LinearWordSampler : public SamplerDefaults {
  public:
-  __device__ __forceinline__ LinearByteSampler(float x, float y) : x_(bits_of(x)), down_(fraction_of(y)) {}
+  __device__ __forceinline__ LinearWordSampler(float x, float y) : right_(fraction_of(x) * gain), down_(fraction_of(y)) {}
+
+  __device__ __forceinline__ void operator()(const StagedLaunch& launch, unsigned address, int pitch, unsigned* codes) const {
+    float rows[2][Channels];
+#pragma unroll
+    for (int j = 0; j < 2; ++j) {
+      const auto* pixels = shared_at<Pixel<std::uint16_t, Channels>>(address + j * pitch);
+      const auto left = pixels[0];
+      const auto right = pixels[1];
+#pragma unroll
+      for (int c = 0; c < Channels; ++c) {
+        rows[j][c] = fmaf(__uint_as_float(left.channel[c]), gain - right_, __uint_as_float(right.channel[c]) * right_);
+      }
+    }
+    const float back = __int_as_float(__float_as_int(1 / gain) - (launch.shift << 23));
+#pragma unroll
+    for (int c = 0; c < Channels; ++c) {
+      codes[c] = __float_as_uint(fmaf(rows[1][c] - rows[0][c], down_, rows[0][c]) * back) << launch.shift;
+    }
+  }
+
+ private:
+  static constexpr float gain = 0x1p100F;
+  float right_;
+  float down_;
+};
+
+// Half a code, and the 128 that weights summing to 65535 lose on average.
+inline constexpr unsigned half_code = 0x8080;
+
+// Rows are summed as integers, straight from the position's low half, and then blended as floats.
+class LinearGraySampler : public SamplerDefaults {
+ public:
+  static constexpr int code_byte = 2;
+
+  __device__ __forceinline__ LinearGraySampler(float x, float y) : x_(bits_of(x)), down_(fraction_of(y)) {}
 
   __device__ __forceinline__ void operator()(const StagedLaunch& /*launch*/, unsigned address, int pitch,
                                              unsigned* codes) const {
-    constexpr unsigned half = 0x8080;  // Of a code, and the 128 that weights summing to 65535 lose on average.
-    unsigned sums[2][Channels];
+    float rows[2];
 #pragma unroll
     for (int j = 0; j < 2; ++j) {
-      if constexpr (Channels == 1) {
-        const std::uint8_t* row = shared_at<std::uint8_t>(address + j * pitch);
-        sums[j][0] = row[0] * (~x_ & 0xffff) + (row[1] * (x_ & 0xffff) + half);
-      } else {
-        const unsigned weights = __byte_perm(x_, 0, 0x1010) ^ 0xffff;
-#pragma unroll
-        for (unsigned& sum : sums[j]) sum = half;
-        add_byte_row<Channels, 1, false>(address, j * pitch, &weights, sums[j]);
-      }
+      const std::uint8_t* row = shared_at<std::uint8_t>(address + j * pitch);
+      rows[j] = __uint_as_float(dot_pair<false>(~x_, row[0], false, dot_pair<false>(x_, row[1], false, half_code)));
     }
-#pragma unroll
-    for (int c = 0; c < Channels; ++c) {
-      const float top = __uint_as_float(sums[0][c]);
-      codes[c] = __float_as_uint(fmaf(__uint_as_float(sums[1][c]) - top, down_, top)) >> 16;
-    }
+    codes[0] = __float_as_uint(fmaf(rows[1] - rows[0], down_, rows[0]));
   }
 
  private:
@@ -164,10 +194,37 @@ class LinearByteSampler {
   float down_;
 };
 
+// With fractions of 8 bits, all four weights fit in two words, which every channel shares.
+template <int Channels>
+class LinearColorSampler {
+ public:
+  static constexpr float rounding = 1.0F / 512;
+  static constexpr int code_byte = 2;
+
+  __device__ __forceinline__ LinearColorSampler(float x, float y) {
+    const unsigned right = __byte_perm(bits_of(x), 0, 0x4441);
+    const unsigned down = __byte_perm(bits_of(y), 0, 0x4441);
+    const unsigned across = right * 0xffff + 256;  // 256 - right, then right.
+    weights_[1] = across * down;
+    weights_[0] = across * (256 - down) - 1;  // Or 256 * 256 would not fit.
+  }
+
+  __device__ __forceinline__ void operator()(const StagedLaunch& /*launch*/, unsigned address, int pitch,
+                                             unsigned* codes) const {
+#pragma unroll
+    for (int c = 0; c < Channels; ++c) codes[c] = half_code;
+#pragma unroll
+    for (int j = 0; j < 2; ++j) add_byte_row<Channels, 1, false>(address, j * pitch, weights_ + j, codes);
+  }
+
+ private:
+  unsigned weights_[2];
+};
+
 // Cubic and Lanczos. Rows are summed as integers, with 13-bit weights, on top of the rounding bias: they are then
 // floats as they stand.
 template <int Channels, Interpolation Filter>
-class WideByteSampler {
+class WideByteSampler : public SamplerDefaults {
  public:
   __device__ __forceinline__ WideByteSampler(float x, float y) {
     float weights[2 * radius];
@@ -204,10 +261,20 @@ class WideByteSampler {
 };
 
 template <class T, int Channels, Interpolation Filter>
-using SamplerFor = std::conditional_t<
-    Filter == Interpolation::nearest, NearestSampler<T, Channels>,
-    std::conditional_t<sizeof(T) != 1, Sampler<T, Channels, Filter>,
-                       std::conditional_t<Filter == Interpolation::linear, LinearByteSampler<Channels>,
-                                          WideByteSampler<Channels, Filter>>>>;
+constexpr auto choose_sampler() {
+  constexpr bool linear = Filter == Interpolation::linear;
+  if constexpr (Filter == Interpolation::nearest) {
+    return TypeTag<NearestSampler<T, Channels>>{};
+  } else if constexpr (sizeof(T) == 1 && linear) {
+    return TypeTag<std::conditional_t<Channels == 1, LinearGraySampler, LinearColorSampler<Channels>>>{};
+  } else if constexpr (sizeof(T) == 1) {
+    return TypeTag<WideByteSampler<Channels, Filter>>{};
+  } else {
+    return TypeTag<std::conditional_t<sizeof(T) == 2 && linear, LinearWordSampler<Channels>, Sampler<T, Channels, Filter>>>{};
+  }
+}
+
+template <class T, int Channels, Interpolation Filter>
+using SamplerFor = typename decltype(choose_sampler<T, Channels, Filter>())::Type;
 
 }  // namespace undistort::cuda

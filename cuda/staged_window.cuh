@@ -12,6 +12,11 @@ __device__ __forceinline__ T* shared_at(unsigned address) {
   return static_cast<T*>(__cvta_shared_to_generic(address));
 }
 
+template <class Byte>
+__device__ __forceinline__ Byte* row_at(Byte* first, int row, int pitch) {
+  return first + static_cast<std::ptrdiff_t>(row) * pitch;
+}
+
 // Loads and stores in one instruction wherever its size allows.
 template <class T, int Channels>
 struct alignas(Channels == 3 ? sizeof(T) : Channels * sizeof(T)) Pixel {
@@ -49,23 +54,27 @@ class StagedWindow {
   // The address of the window's first tap.
   __device__ __forceinline__ unsigned corner() const { return address_of(window_.left); }
 
+  template <bool Inside>
   __device__ __forceinline__ void start_copy() const {
-    const int chunks = ((window_.left + window_.width) * pixel_bytes - first_byte_ + chunk_bytes - 1) / chunk_bytes;
-    // A power of two of threads shares a row, which saves a division.
-    const int row_threads_log2 = 32 - __clz(chunks - 1);
-    const int chunk = team_.rank & ((1 << row_threads_log2) - 1);
-    const int byte = first_byte_ + chunk * chunk_bytes;
-    if (chunk >= chunks || byte < 0 || byte >= job_.source_size.width * pixel_bytes) return;
-    const int row_step = team_.size >> row_threads_log2;
+    const Staging& staging = job_.staging;
+    const int in_row = (team_.rank & ((1 << staging.row_threads_log2) - 1)) * chunk_bytes;
+    const int byte = first_byte_ + in_row;
+    if (byte >= (window_.left + window_.width) * pixel_bytes) return;
+    if (!Inside && (byte < 0 || byte >= job_.source_size.width * pixel_bytes)) return;
+    const int row_step = team_.size >> staging.row_threads_log2;
+    const int first_row = team_.rank >> staging.row_threads_log2;
+    const int end = window_.top + window_.height;
+    unsigned to = base_ + first_row * staging.pitch + in_row;
+    std::ptrdiff_t from = static_cast<std::ptrdiff_t>(window_.top + first_row) * job_.source_pitch + byte;
 #pragma unroll 1
-    for (int row = team_.rank >> row_threads_log2; row < window_.height; row += row_step) {
-      const int y = min(max(window_.top + row, 0), job_.source_size.height - 1);
-      const std::ptrdiff_t from = static_cast<std::ptrdiff_t>(y) * job_.source_pitch + byte;
-      const unsigned to = base_ + row * job_.staging.pitch + chunk * chunk_bytes;
+    for (int y = window_.top + first_row; y < end; y += row_step) {
+      if (!Inside) from = static_cast<std::ptrdiff_t>(min(max(y, 0), job_.source_size.height - 1)) * job_.source_pitch + byte;
 #pragma unroll
       for (int p = 0; p < Planes; ++p) {
-        __pipeline_memcpy_async(shared_at<uint4>(to + p * job_.staging.plane_bytes), job_.source[p] + from, chunk_bytes);
+        __pipeline_memcpy_async(shared_at<uint4>(to + p * staging.plane_bytes), job_.source[p] + from, chunk_bytes);
       }
+      from += row_step * job_.source_pitch;
+      to += row_step * staging.pitch;
     }
   }
 
@@ -73,6 +82,9 @@ class StagedWindow {
     __pipeline_commit();
     __pipeline_wait_prior(0);
     team_.sync();
+  }
+
+  __device__ __forceinline__ void repeat_edges() const {
     const int last = job_.source_size.width - 1;
     const int end = window_.left + window_.width;
     if (window_.left >= 0 && end - 1 <= last) return;

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <vector>
+
 #include "cuda/staged_kernel.h"
 #include "warp/map/tile_map.h"
 
 namespace undistort::cuda {
 
 struct StagingNeeds {
+  Size source_size;
   int pixel_bytes = 1;
   int planes = 1;
   int radius = 1;
@@ -13,7 +16,12 @@ struct StagingNeeds {
   int tiles_per_processor = 0;
 };
 
-// Fits shared memory to a map's windows.
-Staging choose_staging(const TileMap& map, const StagingNeeds& needs);
+struct StagedMap {
+  Staging staging;
+  std::vector<Tile> tiles;  // With their routes.
+};
+
+// Fits shared memory to a map's windows, and gives each tile its route.
+StagedMap stage_map(const TileMap& map, const StagingNeeds& needs);
 
 }  // namespace undistort::cuda

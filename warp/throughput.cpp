@@ -18,7 +18,9 @@ Frame ring_frame(Backend& backend, const FrameFormat& format) {
   return {buffer, frame_at(buffer.get(), format)};
 }
 
-bool overlap(const Interval& a, const Interval& b) { return a.start_ms < b.end_ms && b.start_ms < a.end_ms; }
+double overlap_ms(const Interval& a, const Interval& b) {
+  return std::max(std::min(a.end_ms, b.end_ms) - std::max(a.start_ms, b.start_ms), 0.0);
+}
 
 }  // namespace
 
@@ -54,12 +56,13 @@ Throughput measure_throughput(Backend& backend, Warp& warp, const ConstFrameView
     result.upload_ms += times[k].upload.ms() / count;
     result.kernel_ms += times[k].kernel.ms() / count;
     result.download_ms += times[k].download.ms() / count;
-    const auto during = [&](Interval StageTimes::*stage) {
-      return std::any_of(times.begin() + std::max(k - in_flight, 0), times.begin() + std::min(k + in_flight, count),
-                         [&](const StageTimes& other) { return overlap(other.*stage, times[k].kernel); });
-    };
-    if (during(&StageTimes::upload) && during(&StageTimes::download)) result.overlapped_share += 1.0 / count;
+    for (int later = k + 1; later < std::min(k + in_flight, count); ++later) {
+      result.kernel_overlap += overlap_ms(times[k].kernel, times[later].upload) / count;
+      result.download_overlap += overlap_ms(times[k].download, times[later].upload) / count;
+    }
   }
+  result.kernel_overlap /= result.kernel_ms;
+  if (result.download_ms > 0) result.download_overlap /= result.download_ms;
   return result;
 }
 

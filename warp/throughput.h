@@ -10,8 +10,9 @@ struct Throughput {
   double upload_ms = 0;
   double kernel_ms = 0;
   double download_ms = 0;
-  // The share of kernels that ran during both another frame's upload and a third's download.
-  double overlapped_share = 0;
+  // The shares of the kernels' and the downloads' time during which a later frame was being uploaded.
+  double kernel_overlap = 0;
+  double download_overlap = 0;
 };
 
 // Streams copies of a frame through a warp, from host memory to host memory, for about this long.

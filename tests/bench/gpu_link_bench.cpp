@@ -26,22 +26,24 @@ double blocking_loop_rate(const KernelCase& test) {
 
 void compare(const KernelCase& test, Backend& backend) {
   const FrameFormat& format = test.source.view.format;
-  const cuda::LinkRates link = cuda::measure_link(frame_bytes(format));
+  const std::size_t bytes = frame_bytes(format);
+  const double download_without_maps = cuda::measure_link(bytes).download;
   ThreadPool pool;
   const auto warp = backend.prepare(test.plan(pool));
-  const Throughput ours = measure_throughput(backend, *warp, test.source.view, format, 1);
-  const double download_with_maps = cuda::measure_link(frame_bytes(format)).download;
   const double loop = blocking_loop_rate(test);
-  std::printf("%s, frames a second\n", test.name.c_str());
-  std::printf("  link: up %.0f, down %.0f (%.0f with maps resident), both ways at once %.0f\n", link.upload, link.download,
-              download_with_maps, link.both_ways);
-  std::printf("  blocking pageable loop with NPP: %.0f\n", loop);
-  std::printf("  ours: %.0f, which is %.1f %% of the link and %.1f times the loop\n", ours.frames_per_second,
-              100 * ours.frames_per_second / link.both_ways, ours.frames_per_second / loop);
-  std::printf("  event times: upload %.0f us, kernel %.0f us, download %.0f us, a frame every %.0f us; %.0f %% of kernels ran "
-              "during both an upload and a download\n",
-              1000 * ours.upload_ms, 1000 * ours.kernel_ms, 1000 * ours.download_ms, 1e6 / ours.frames_per_second,
-              100 * ours.overlapped_share);
+  std::printf("%s, frames a second. Blocking pageable loop: %.0f. Download before any map: %.0f\n", test.name.c_str(), loop,
+              download_without_maps);
+  // The link's speed drifts on a shared machine, so the two take turns.
+  for (int round = 0; round < 3; ++round) {
+    const cuda::LinkRates link = cuda::measure_link(bytes);
+    const Throughput ours = measure_throughput(backend, *warp, test.source.view, format, 0.5);
+    std::printf("  link up %.0f, down %.0f, both %.0f; ours %.0f: %.1f %% of the link, %.1f times the loop\n", link.upload,
+                link.download, link.both_ways, ours.frames_per_second, 100 * ours.frames_per_second / link.both_ways,
+                ours.frames_per_second / loop);
+    std::printf("    upload %.0f us; kernel %.0f us, %.0f %% of it during an upload; download %.0f us, %.0f %%\n",
+                1000 * ours.upload_ms, 1000 * ours.kernel_ms, 100 * ours.kernel_overlap, 1000 * ours.download_ms,
+                100 * ours.download_overlap);
+  }
 }
 
 }  // namespace

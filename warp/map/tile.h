@@ -42,6 +42,7 @@ struct alignas(16) TileHeader {
   // The most source pixels that an output pixel spans along each source axis, or 0 if no filter widens here.
   std::uint8_t scale_x = 0;
   std::uint8_t scale_y = 0;
+  std::uint8_t route = 0;  // Free for a backend to use in its own copy.
   // Where a dense tile's arrays start, in units of tile_area: x and y, then the two scales if it shrinks.
   std::uint32_t dense_start = 0;
 
