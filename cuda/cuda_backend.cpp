@@ -104,7 +104,7 @@ class CudaWarp : public Warp {
       const Event& first = slot_->upload.start;
       const double start_ms = elapsed_ms(lanes().epoch, first);
       const auto interval = [&](const StageEvents& stage) {
-        return Interval{start_ms + elapsed_ms(first, stage.start), start_ms + elapsed_ms(first, stage.end)};
+        return TimeSpan{start_ms + elapsed_ms(first, stage.start), start_ms + elapsed_ms(first, stage.end)};
       };
       return {interval(slot_->upload), interval(slot_->kernel), interval(slot_->download)};
     }

@@ -214,7 +214,16 @@ class LinearColorSampler {
 #pragma unroll
     for (int c = 0; c < Channels; ++c) codes[c] = half_code;
 #pragma unroll
-    for (int j = 0; j < 2; ++j) add_byte_row<Channels, 1, false>(address, j * pitch, weights_ + j, codes);
+    for (int j = 0; j < 2; ++j) {
+      if constexpr (Channels == 2) {  // Loading by the pixel needs no realignment.
+        const std::uint16_t* pixels = shared_at<std::uint16_t>(address + j * pitch);
+        const unsigned by_channel = __byte_perm(pixels[0], pixels[1], 0x5140);
+        codes[0] = dot_pair<false>(weights_[j], by_channel, false, codes[0]);
+        codes[1] = dot_pair<false>(weights_[j], by_channel, true, codes[1]);
+      } else {
+        add_byte_row<Channels, 1, false>(address, j * pitch, weights_ + j, codes);
+      }
+    }
   }
 
  private:

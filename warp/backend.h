@@ -10,7 +10,7 @@ namespace undistort {
 struct WarpPlan;
 
 // Milliseconds on the backend's own clock, which for CUDA is the GPU's events.
-struct Interval {
+struct TimeSpan {
   double start_ms = 0;
   double end_ms = 0;
   double ms() const { return end_ms - start_ms; }
@@ -18,9 +18,9 @@ struct Interval {
 
 // When one frame's stages ran. The CPU backend has only a kernel.
 struct StageTimes {
-  Interval upload;
-  Interval kernel;
-  Interval download;
+  TimeSpan upload;
+  TimeSpan kernel;
+  TimeSpan download;
 };
 
 // One frame on its way. Destroying it waits for it, so declare it after the frames that it reads and writes.

@@ -18,7 +18,7 @@ Frame ring_frame(Backend& backend, const FrameFormat& format) {
   return {buffer, frame_at(buffer.get(), format)};
 }
 
-double overlap_ms(const Interval& a, const Interval& b) {
+double overlap_ms(const TimeSpan& a, const TimeSpan& b) {
   return std::max(std::min(a.end_ms, b.end_ms) - std::max(a.start_ms, b.start_ms), 0.0);
 }
 

@@ -10,11 +10,11 @@ namespace {
 
 class FinishedJob : public Job {
  public:
-  explicit FinishedJob(Interval kernel) : kernel_(kernel) {}
+  explicit FinishedJob(TimeSpan kernel) : kernel_(kernel) {}
   StageTimes wait() override { return {.kernel = kernel_}; }
 
  private:
-  Interval kernel_;
+  TimeSpan kernel_;
 };
 
 class CpuWarp : public Warp {
@@ -33,7 +33,7 @@ class CpuWarp : public Warp {
     for (Pass& pass : passes_) pass = bind_frames(pass, source, output);
     pool_.for_each(static_cast<int>(tasks_.size()),
                    [this](int index) { warp_tile_row(passes_[tasks_[index].pass], tasks_[index].row); });
-    return std::make_unique<FinishedJob>(Interval{start_ms, 1000 * steady_seconds()});
+    return std::make_unique<FinishedJob>(TimeSpan{start_ms, 1000 * steady_seconds()});
   }
 
  private:

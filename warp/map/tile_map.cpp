@@ -20,9 +20,10 @@ constexpr float no_position = -30000;
 
 int tiles_across(int samples) { return (samples + tile_side - 1) / tile_side; }
 
-bool is_finite(Vec2 p) { return std::isfinite(p.x) && std::isfinite(p.y); }
-
-void set_window(TileHeader& tile, Vec2 low, Vec2 high) {
+void set_window(TileHeader& tile, Vec2 low, Vec2 high, Size source) {
+  // Even in a wide margin, a window holds the column that it repeats.
+  low.x = std::min(low.x, source.width - 1.0);
+  high.x = std::max(high.x, 0.0);
   tile.left = static_cast<std::int16_t>(std::floor(low.x - window_slack));
   tile.top = static_cast<std::int16_t>(std::floor(low.y - window_slack));
   tile.width = static_cast<std::int16_t>(std::floor(high.x + window_slack) - tile.left + 1);
@@ -137,7 +138,7 @@ class MapBuilder {
     const bool smooth =
         mapping_.is_smooth_within(output_.picture_from_sample(in_tile(column, row, {0, 0})),
                                   output_.picture_from_sample(in_tile(column, row, {tile_side - 1, tile_side - 1})));
-    if (std::ranges::none_of(values, is_finite)) return smooth ? Finding::no_answer : Finding::unfit;
+    if (std::ranges::none_of(values, [](Vec2 p) { return is_finite(p); })) return smooth ? Finding::no_answer : Finding::unfit;
     const std::optional<Patch> patch = fit_patch(values);
     if (!patch || (!smooth && !fits_every_pixel(*patch, column, row))) return Finding::unfit;
 
@@ -153,7 +154,7 @@ class MapBuilder {
     Tile& tile = tile_at(column, row);
     tile.header.kind = whole ? TileKind::whole : TileKind::clipped;
     set_window(tile.header, {std::max(low.x, low_.x), std::max(low.y, low_.y)},
-               {std::min(high.x, high_.x), std::min(high.y, high_.y)});
+               {std::min(high.x, high_.x), std::min(high.y, high_.y)}, source_.size);
     if (antialias_) set_scale(tile.header, patch->steepness());
     for (int k = 0; k < 16; ++k) {
       tile.x[k] = static_cast<float>(patch->terms[k].x - (k == 0 ? tile.header.left : 0));
@@ -223,7 +224,7 @@ class MapBuilder {
 
     TileHeader& tile = tile_at(column, row).header;
     tile.kind = TileKind::dense;
-    set_window(tile, low, high);
+    set_window(tile, low, high, source_.size);
     const std::size_t start = store.size();
     tile.dense_start = start / tile_area;
     store.resize(start + 2 * tile_area, no_position);
