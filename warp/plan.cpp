@@ -94,8 +94,10 @@ class PicturePlanner {
     for (int c = 0; c < output_.layout->component_count; ++c) {
       (grids_of(c) == grids_of(0) ? with_first : others).push_back(c);
     }
-    WarpPlan::Picture picture{plan_step(mapping, with_first, pool)};
-    if (!others.empty()) picture.push_back(plan_step(mapping, others, pool));
+    WarpPlan::Picture picture;
+    for (const std::vector<int>* targets : {&with_first, &others}) {
+      if (!targets->empty()) picture.push_back(plan_step(mapping, *targets, pool));
+    }
 
     // Copies are exact, where filters in float32 would only be very close.
     const bool same_grids = source_.layout->chroma_shift_x == output_.layout->chroma_shift_x &&
