@@ -74,7 +74,7 @@ void map_line_batch(const Eye& eye, LineBatch& batch) {
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     if (const std::optional<Vec2> point = parse_point(line)) {
       append_point(batch.output, eye.source_from_output(*point));
-    } else if (split(line.substr(0, line.find('#'))).empty()) {
+    } else if (split(line.substr(0, line.find('#'))).empty() || simplified(line) == "xy") {
       batch.output.append(line) += '\n';
     } else {
       batch.bad_line = line;

@@ -12,7 +12,7 @@ namespace undistort {
 // their frames. Those with no answer become NaN.
 void map_points(const Eye& eye, std::span<Vec2> points, ThreadPool& pool);
 
-// The same for lines of "x y". Blank lines and comments pass through, so that line numbers match.
+// The same for lines of "x y". Blank lines, comments and an "x y" header pass through, so that line numbers match.
 // Throws UsageError for any other line, after writing those before it.
 void map_point_lines(const Eye& eye, std::istream& input, std::ostream& output, ThreadPool& pool);
 

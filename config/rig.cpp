@@ -46,7 +46,9 @@ void check_view_settings(const GeometrySettings& settings) {
 // Calibration tools go on to write a P even when their own fit of the view has diverged.
 void check_defined_view(const Eye& eye) {
   const Coverage shares = coverage(eye, 24);
-  const bool is_speck = shares.kept < 0.05 * shares.valid;
+  // A sound view of a very wide lens keeps little too, but that is the middle.
+  const Vec2 axis = eye.view.camera.project(inverse(eye.view.source_from_view) * Vec3{0, 0, 1});
+  const bool is_speck = shares.kept < (is_inside(axis, eye.view.camera.size()) ? 0.05 : 0.3) * shares.valid;
   if (shares.fill <= 0.5 && !is_speck) return;
   throw UsageError(fmt::format(
       "its projection matrix gives a view that is {:.0f} % fill and shows {:.0f} % of the picture; use --view crop",

@@ -100,7 +100,7 @@ std::string standard_yaml(std::string_view text) {
       open_brackets = std::max(0, open_brackets + (c == '[' || c == '{') - (c == ']' || c == '}'));
       if (open_brackets > max_nesting) throw UsageError("the file is nested more than 64 deep");
     }
-    const std::size_t colon = line.find_first_of(":#\"'[{");
+    const std::size_t colon = line.find_first_of(":#!\"'[{");
     if (colon != std::string_view::npos && line[colon] == ':' && !line.substr(colon).starts_with("://")) {
       result.append(line.substr(0, colon)).append(": ");
       line.remove_prefix(colon + 1);

@@ -140,7 +140,7 @@ void apply_ros_window(const Field& holder, CameraRecord& camera) {
 CameraRecord read_opencv_camera(const TaggedFields& fields, const Affine2& matrix) {
   const Field& holder = fields.holder;
   CameraRecord camera{
-      .name = fields.tag.empty() ? holder.name() : fields.tag, .matrix = matrix, .size = find_size(holder)};
+      .name = fields.tag.empty() ? holder.name() : fields.tag, .matrix = matrix, .size = find_size(holder, fields.tag)};
   if (const Field* name = holder.find({"cameraname", "name"}); name && fields.tag.empty()) camera.name = name->text();
   // OpenCV counts M1 and M2 from 1, which as names would shadow the indices.
   if (fields.tag.size() == 1 && fields.tag[0] <= '9') camera.name = "M" + fields.tag;

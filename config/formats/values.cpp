@@ -16,8 +16,9 @@ Mat3 matrix_of_rows(const std::vector<double>& v, std::size_t stride) {
 
 bool is_camera_matrix(const Mat3& k) { return std::abs(k.y.x) < 1e-6 && norm(k.z - Vec3{0, 0, 1}) < 1e-6; }
 
-std::optional<Size> find_named_sides(const Field& holder) {
-  for (const std::string prefix : {"image", "img", "frame", "camera", "cam", "calib", "resolution", "left", ""}) {
+std::optional<Size> find_named_sides(const Field& holder, const char* tag = "") {
+  for (const std::string prefix :
+       {*tag != 0 ? tag : "image", "image", "img", "frame", "camera", "cam", "calib", "resolution", ""}) {
     for (const auto& [across, down] : {std::pair{"width", "height"}, {"widthpx", "heightpx"}, {"w", "h"}}) {
       const Field* width = holder.find(prefix + across);
       const Field* height = holder.find(prefix + down);
@@ -47,8 +48,8 @@ Size read_size(const Field& field) {
   return checked_size(field, sides[0], sides[1]);
 }
 
-std::optional<Size> find_size(const Field& holder) {
-  if (const std::optional<Size> size = find_named_sides(holder)) return size;
+std::optional<Size> find_size(const Field& holder, const std::string& tag) {
+  if (const std::optional<Size> size = find_named_sides(holder, tag.c_str())) return size;
   for (const char* key : {"imagesize", "imgsize", "imsize", "resolution", "imageresolution", "cameraresolution",
                           "framesize", "imagedimension", "size", "dim", "dim1", "dims"}) {
     if (const Field* sides = holder.find(key); sides != nullptr && sides->count() == 2) return read_size(*sides);
@@ -158,6 +159,7 @@ std::optional<std::string> model_for_label(const Field& label) {
     if (word == simplified(model) || std::count(words.begin(), words.end(), word) > 0) return model;
   }
   // The names in our own camera files.
+  if (is_lens_model(word)) return word;
   if (is_lens_model(label.text())) return label.text();
   return std::nullopt;
 }

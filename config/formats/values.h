@@ -14,7 +14,8 @@ Size checked_size(const Field& blame, double width, double height);
 // From [width, height], or from children with those names.
 Size read_size(const Field& field);
 // The frame size under any of its usual names, in this field or the nearest one around it.
-std::optional<Size> find_size(const Field& holder);
+// With a tag such as "left", `left_width` comes first.
+std::optional<Size> find_size(const Field& holder, const std::string& tag = "");
 
 Affine2 checked_matrix(const Field& blame, double fx, double fy, double cx, double cy, double skew = 0);
 // From fx, fy, cx, cy at the start of a list.

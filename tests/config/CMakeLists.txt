@@ -1,0 +1,1 @@
+undistort_tests(config_tests opencv_oracle PkgConfig::PARSERS)

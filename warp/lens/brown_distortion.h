@@ -25,7 +25,7 @@ class BrownDistortion {
         has_higher_terms_(terms.p3 != 0 || terms.p4 != 0 || terms.s1 != 0 || terms.s2 != 0 || terms.s3 != 0 ||
                           terms.s4 != 0),
         radial_(Polynomial(terms.numerator), Polynomial(terms.denominator), max_radius),
-        domain_([this](Vec2 p) { return warp(p); }, radial_.limit()) {}
+        domain_([this](Vec2 p) { return warp(p); }, radial_.limit(), 64) {}
 
   Vec2 distort(Vec2 p) const { return domain_.contains(p) ? warp(p).point : no_point; }
 

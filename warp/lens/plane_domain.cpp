@@ -1,10 +1,13 @@
 #include "warp/lens/plane_domain.h"
 
+#include <array>
+
 #include "warp/lens/solve.h"
 
 namespace undistort {
 
-PlaneDomain::PlaneDomain(const std::function<Warped(Vec2)>& warp, double max_radius) {
+PlaneDomain::PlaneDomain(const std::function<Warped(Vec2)>& warp, double max_radius, int directions)
+    : radii_(directions + 1) {
   // Even steps of angle are dense near the axis, where the picture is, and still reach the horizon.
   std::array<double, 160> stops{};
   for (std::size_t i = 0; i < stops.size(); ++i) {
@@ -32,6 +35,7 @@ PlaneDomain::PlaneDomain(const std::function<Warped(Vec2)>& warp, double max_rad
 
 double PlaneDomain::radius_towards(Vec2 p) const {
   if (!is_finite(p)) return 0;
+  const int directions = static_cast<int>(radii_.size()) - 1;
   const double position = (degrees(std::atan2(p.y, p.x)) + 180) * directions / 360;
   const int index = std::clamp(static_cast<int>(position), 0, directions - 1);
   // The harmonic mean stays near the nearer fold where only one of the two directions has any.

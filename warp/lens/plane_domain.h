@@ -1,7 +1,7 @@
 #pragma once
 
-#include <array>
 #include <functional>
+#include <vector>
 
 #include "warp/vector.h"
 
@@ -16,7 +16,8 @@ struct Warped {
 // The region around the origin in which a warp of the plane does not fold, and the warp's inverse there.
 class PlaneDomain {
  public:
-  PlaneDomain(const std::function<Warped(Vec2)>& warp, double max_radius);
+  // Searches for the fold in this many directions.
+  PlaneDomain(const std::function<Warped(Vec2)>& warp, double max_radius, int directions);
 
   bool contains(Vec2 p) const {
     const double r2 = dot(p, p);
@@ -51,11 +52,9 @@ class PlaneDomain {
   }
 
  private:
-  static constexpr int directions = 64;
-
   double radius_towards(Vec2 p) const;
 
-  std::array<double, directions + 1> radii_{};  // From -180 to 180 degrees.
+  std::vector<double> radii_;  // From -180 to 180 degrees.
   double inner_radius_ = 0;
   double outer_radius_ = 0;
   double reach_ = 0;  // No point of the domain warps further out than this.

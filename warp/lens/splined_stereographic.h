@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "warp/error.h"
 #include "warp/lens/plane_domain.h"
 #include "warp/lens/projections.h"
@@ -11,7 +13,7 @@ namespace undistort {
 class SplinedStereographicLens final : public Lens {
  public:
   explicit SplinedStereographicLens(std::span<const double> c)
-      : surface_(c), domain_([this](Vec2 u) { return surface_.warp(u); }, horizon_radius) {}
+      : surface_(c), domain_([this](Vec2 u) { return surface_.warp(u); }, horizon_radius, 360) {}
 
   Vec2 project(Vec3 ray) const override {
     const Vec2 u = stereographic_.project(ray);

@@ -34,8 +34,7 @@ double widest_zoom(const Camera& camera, Projection projection) {
 double zoom_without_fill(const Eye& eye, double zoom) {
   const Size source = eye.source.size();
   const Vec2 center = eye.view.camera.matrix().offset;
-  // A map may be off by 0.004 px, and must still stay inside.
-  const double margin = source.width > 1 && source.height > 1 ? 0.005 : -0.005;
+  constexpr double margin = -1e-9;  // For rounding.
   if (!is_inside(eye.source_from_output(center), source, margin)) {
     throw UsageError(
         "the view's centre lies outside the picture, so no view is free of fill; use --view full or --fov");
@@ -115,7 +114,7 @@ View redirected(View view, Direction direction) {
   return view;
 }
 
-// A picture with no distortion is its own widest view, even past 120 degrees, and needs no margin.
+// A picture with no distortion is its own widest view, even past 120 degrees.
 bool is_already_the_view(const Eye& eye) {
   const Camera& view = eye.view.camera;
   return eye.source.lens().is_pinhole() && view.lens().is_pinhole() && eye.source.matrix() == view.matrix() &&

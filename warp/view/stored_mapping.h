@@ -28,8 +28,6 @@ class StoredMapping final : public Mapping {
   Size output_size() const override { return map_->size; }
   void source_from_output(std::span<const Vec2> output, std::span<Vec2> source) const override;
   bool is_smooth_within(Vec2 /*low*/, Vec2 /*high*/) const override { return false; }
-  // Float32 shares of a side do not land exactly on its outer pixel centres.
-  double source_margin() const override { return map_->is_st ? 0.002 : 0; }
 
  private:
   Vec2 stored(int x, int y) const;

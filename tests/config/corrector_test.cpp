@@ -1,0 +1,173 @@
+#include "config/corrector.h"
+
+#include <opencv2/calib3d.hpp>
+#include <opencv2/imgproc.hpp>
+
+#include "tests/config/fixtures.h"
+#include "tests/support/mappings.h"
+#include "warp/view/coverage.h"
+
+namespace undistort::test {
+namespace {
+
+const std::string ros_rectification =
+    "rectification_matrix: [0.9998, -0.02, 0, 0.02, 0.9998, 0, 0, 0, 1]\n"
+    "projection_matrix: [380, 0, 318, 0, 0, 380, 242, 0, 0, 0, 1, 0]\n";
+
+class CorrectorTest : public testing::Test {
+ protected:
+  Corrector corrector(GeometrySettings settings = {}, const std::string& text = plain_ros) {
+    settings.calibration = folder.write("cal.yaml", text);
+    return Corrector(settings);
+  }
+  static Vec2 source_of(const Correction& correction, Vec2 pixel) {
+    return position_of(*correction.mappings.at(0), pixel);
+  }
+  static ChosenCamera output_camera(const Correction& correction, std::size_t index = 0) {
+    return chosen_from(correction.camera_files.at(index).text);
+  }
+
+  TempDir folder;
+  const FrameShape vga{{640, 480}};
+};
+
+TEST_F(CorrectorTest, AFilesOwnViewIsOpenCvs) {
+  const Correction correction = corrector({}, plain_ros + ros_rectification).fit(vga);
+  cv::Mat map, unused;
+  cv::initUndistortRectifyMap(cv::Matx33d(400, 0, 325, 0, 410, 236, 0, 0, 1), plain_lens.coefficients,
+                              cv::Matx33d(0.9998, -0.02, 0, 0.02, 0.9998, 0, 0, 0, 1),
+                              cv::Matx33d(380, 0, 318, 0, 380, 242, 0, 0, 1), {640, 480}, CV_32FC2, map, unused);
+  for (const Vec2 pixel : border_pixels(vga.size, 50)) {
+    const auto expected = map.at<cv::Vec2f>(static_cast<int>(pixel.y), static_cast<int>(pixel.x));
+    EXPECT_THAT(source_of(correction, pixel), is_near({expected[0], expected[1]}, 1e-4));
+  }
+  EXPECT_NEAR(correction.focal_ratio.value(), 380.0 / 400, 1e-12);
+}
+
+TEST_F(CorrectorTest, AnUnsoundOwnViewIsRefusedUnlessItIsAskedFor) {
+  for (const char* focal : {"60", "42122"}) {
+    const std::string text = plain_ros + replaced(ros_rectification, "380", focal);
+    EXPECT_THAT(refusal([&] { corrector({}, text).fit(vga); }), AllOf(HasSubstr("cal.yaml"), HasSubstr("--view crop")));
+    EXPECT_NO_THROW(corrector({.view = {.framing = Framing::crop}}, text).fit(vga));
+    EXPECT_EQ(output_camera(corrector({.view_file = folder / "cal.yaml"}, text).fit(vga)).camera.focal_length().x,
+              std::stod(focal));
+  }
+}
+
+TEST_F(CorrectorTest, NoDistortionIsTheIdentityAtAnyScaleAndWidth) {
+  const std::string wide =
+      replaced(replaced(plain_ros, "-0.2, 0.05, 0.002, -0.001", "0, 0, 0, 0"), "400, 0, 325", "100.1, 0, 325.3");
+  for (const FrameShape frame : {vga, {{1000, 750}}, {{240, 320}, 1}}) {
+    const Correction correction = corrector({}, wide).fit(frame);
+    for (const Vec2 pixel : border_pixels(frame.size, 7)) ASSERT_EQ(source_of(correction, pixel), pixel);
+  }
+}
+
+TEST_F(CorrectorTest, AnotherAspectRatioIsCroppedOrStretchedAsTold) {
+  const auto camera_for = [](AspectChange change) {
+    return Rig(parsed(plain_ros), {.aspect_change = change}).eye(Size{1280, 720}).source;
+  };
+  EXPECT_EQ(camera_for(AspectChange::cropped).matrix(), camera_matrix(800, 820, 650.5, 472.5 - 120));
+  EXPECT_EQ(camera_for(AspectChange::stretched).matrix(), camera_matrix(800, 615, 650.5, 354.25));
+  EXPECT_NO_THROW(corrector().fit({{854, 640}}));
+  EXPECT_THAT(refusal([&] { corrector().fit({{640, 488}}); }), HasSubstr("--aspect-change"));
+  EXPECT_THAT(refusal([&] { corrector().fit({{480, 640}}); }), HasSubstr("--aspect-change"));
+}
+
+TEST_F(CorrectorTest, ACalibrationWithNoSizeTakesTheFramesIfTheyFit) {
+  const Corrector sizeless = corrector({}, replaced(plain_ros, "image_", "x"));
+  EXPECT_EQ(source_of(sizeless.fit(vga), {9, 9}), source_of(corrector().fit(vga), {9, 9}));
+  EXPECT_EQ(sizeless.fit({{480, 640}, 1}).output_size(), (Size{480, 640}));
+  for (const Size size : {Size{1280, 960}, Size{800, 600}, Size{320, 240}}) {
+    EXPECT_THAT(refusal([&] { sizeless.fit({size}); }), HasSubstr("--calibration-size"));
+  }
+}
+
+TEST_F(CorrectorTest, TurnsTheCalibrationOnlyIfTheStoredFrameDoesNotFit) {
+  const Correction upright = corrector().fit(vga);
+  const Vec2 shown = source_of(upright, {100, 50});
+  const Correction clockwise = corrector().fit({{480, 640}, 1});
+  EXPECT_THAT(source_of(clockwise, {50, 539}), is_near({shown.y, 639 - shown.x}, 1e-9));
+  EXPECT_THAT(source_of(corrector().fit({{480, 640}, 3}), {429, 100}), is_near({479 - shown.y, shown.x}, 1e-9));
+  EXPECT_EQ(source_of(corrector().fit({{640, 480}, 1}), {100, 50}), shown);
+
+  const Vec2 focal = output_camera(upright).camera.focal_length();
+  EXPECT_EQ(output_camera(clockwise).camera.matrix(), camera_matrix(focal.y, focal.x, 236, 639 - 325));
+  EXPECT_EQ(output_camera(clockwise).camera.size(), (Size{480, 640}));
+}
+
+TEST_F(CorrectorTest, ASizeChangeKeepsTheView) {
+  const Corrector fitted = corrector();
+  const Correction first = fitted.fit(vga);
+  const Correction smaller = fitted.refit(vga, {{320, 240}});
+  EXPECT_EQ(smaller.output_size(), vga.size);
+  EXPECT_EQ(smaller.camera_files[0].text, first.camera_files[0].text);
+  for (const Vec2 pixel : border_pixels(vga.size, 1)) {
+    const Vec2 position = source_of(smaller, pixel);
+    ASSERT_THAT(position, is_near(source_of(first, pixel) * 0.5 - Vec2{0.25, 0.25}, 1e-9));
+    ASSERT_TRUE(is_inside(position, {320, 240}, -smaller.mappings[0]->source_margin()));
+  }
+  EXPECT_THAT(refusal([&] { fitted.refit(vga, {{320, 180}}); }), HasSubstr("--aspect-change"));
+}
+
+TEST_F(CorrectorTest, TheCameraFileGivesTheSameViewAndUndoesIt) {
+  for (std::size_t p = 0; p < projection_names.size(); ++p) {
+    SCOPED_TRACE(projection_names[p]);
+    const Correction forward =
+        corrector({.view = {.projection = static_cast<Projection>(p), .size = Size{500, 200}}}).fit(vga);
+    EXPECT_EQ(output_camera(forward).camera.lens().is_pinhole(), p == 0);
+    EXPECT_EQ(output_camera(forward).record.view.has_value(), p == 0);
+    const std::filesystem::path file = folder.write("out.camera.yaml", forward.camera_files[0].text);
+    EXPECT_EQ(source_of(corrector({.view_file = file}).fit(vga), {7, 9}), source_of(forward, {7, 9}));
+    const Correction back = corrector({.view_file = file, .inverse = true}).fit({{500, 200}});
+    EXPECT_EQ(back.output_size(), vga.size);
+    EXPECT_THAT(source_of(back, source_of(forward, {7, 9})), is_near({7, 9}, 1e-6));
+  }
+}
+
+TEST_F(CorrectorTest, InverseUndoesTheSameOptionsAndDescribesTheRealCamera) {
+  for (const std::string& text : {plain_ros, plain_ros + ros_rectification}) {
+    for (const FrameShape frame : {vga, {{320, 240}}, {{480, 640}, 3}}) {
+      for (const Framing framing : {Framing::automatic, Framing::full, Framing::same}) {
+        const ViewOptions view{.framing = framing, .direction = {2, -3, 4}};
+        const Vec2 source = source_of(corrector({.view = view}, text).fit(frame), {100, 120});
+        EXPECT_THAT(source_of(corrector({.view = view, .inverse = true}, text).fit(frame), source),
+                    is_near({100, 120}, 1e-6));
+      }
+    }
+  }
+  expect_vga_camera(corrector({.inverse = true}).fit(vga).camera_files[0].text);
+}
+
+TEST_F(CorrectorTest, APairGivesTheSameViewsApartAndSideBySide) {
+  const std::string right = replaced(plain_ros, "325", "315") + replaced(ros_rectification, "318, 0", "318, -38");
+  for (const Framing framing : {Framing::automatic, Framing::crop, Framing::full}) {
+    const auto fit = [&](Stereo stereo, Size size) {
+      return corrector({.second_calibration = folder.write("right.yaml", right),
+                        .view = {.framing = framing},
+                        .stereo = stereo},
+                       plain_ros + ros_rectification)
+          .fit({size});
+    };
+    const Correction both = fit(Stereo::side_by_side, {1280, 480});
+    EXPECT_EQ(both.output_size(), (Size{1280, 480}));
+    EXPECT_EQ(both.camera_files.at(0).suffix, ".left.camera.yaml");
+    EXPECT_EQ(both.camera_files.at(0).text, fit(Stereo::left, vga.size).camera_files.at(0).text);
+    EXPECT_EQ(both.camera_files.at(1).text, fit(Stereo::right, vga.size).camera_files.at(0).text);
+    EXPECT_EQ(position_of(*both.mappings.at(1), {5, 5}), source_of(fit(Stereo::right, vga.size), {5, 5}));
+    EXPECT_EQ(output_camera(both, 0).camera.matrix(), output_camera(both, 1).camera.matrix());
+    EXPECT_NEAR(output_camera(both, 1).record.view->translation.x, -0.1, 1e-6);
+  }
+}
+
+TEST_F(CorrectorTest, RefusesOptionsThatCannotWork) {
+  EXPECT_THAT(refusal([] { Corrector({}); }), HasSubstr("-c"));
+  EXPECT_THAT(refusal([&] { corrector({.view = {.size = Size{20000, 10}}}); }), HasSubstr("--size"));
+  EXPECT_THAT(refusal([&] { corrector({.stereo = Stereo::left}); }), HasSubstr("two cameras"));
+  EXPECT_THAT(refusal([&] { corrector({.view = {.direction = {.yaw = 5}}, .stereo = Stereo::left}); }),
+              HasSubstr("yaw"));
+  EXPECT_THAT(refusal([&] { corrector({.map = "map.npy"}); }), HasSubstr("--map"));
+}
+
+}  // namespace
+}  // namespace undistort::test
