@@ -27,7 +27,9 @@ class BrownDistortion {
         radial_(Polynomial(terms.numerator), Polynomial(terms.denominator), max_radius),
         domain_([this](Vec2 p) { return warp(p); }, radial_.limit(), 64) {}
 
-  Vec2 distort(Vec2 p) const { return domain_.contains(p) ? warp(p).point : no_point; }
+  Vec2 distort(Vec2 p) const {
+    return domain_.apply([this](Vec2 q) { return warp(q); }, p);
+  }
 
   Vec2 undistort(Vec2 distorted) const {
     const double r = norm(distorted);

@@ -18,7 +18,10 @@ PlaneDomain::PlaneDomain(const std::function<Warped(Vec2)>& warp, double max_rad
   for (int d = 0; d < directions; ++d) {
     const double angle = radians(360.0 * d / directions - 180);
     const Vec2 direction{std::cos(angle), std::sin(angle)};
-    const auto unfolded = [&](double r) { return determinant(warp(direction * r).jacobian) > 0; };
+    const auto unfolded = [&](double r) {
+      const Mat2 jacobian = warp(direction * r).jacobian;
+      return determinant(jacobian) > 0 && dot(jacobian * direction, direction) > 0;
+    };
     double radius = 0;
     for (const double stop : stops) {
       radius = unfolded(stop) ? stop : last_where(radius, stop, unfolded, 40);

@@ -13,15 +13,21 @@ struct Warped {
   Mat2 jacobian;
 };
 
-// The region around the origin in which a warp of the plane does not fold, and the warp's inverse there.
+// The region around the origin in which a warp of the plane neither folds nor turns back inwards, and the warp's
+// inverse there.
 class PlaneDomain {
  public:
   // Searches for the fold in this many directions.
   PlaneDomain(const std::function<Warped(Vec2)>& warp, double max_radius, int directions);
 
-  bool contains(Vec2 p) const {
-    const double r2 = dot(p, p);
-    return r2 <= inner_radius_ * inner_radius_ || (r2 <= outer_radius_ * outer_radius_ && norm(p) <= radius_towards(p));
+  // The warped point, or no_point outside the domain.
+  template <class Warp>
+  Vec2 apply(const Warp& warp, Vec2 p) const {
+    if (dot(p, p) <= 0.8 * inner_radius_ * inner_radius_) return warp(p).point;
+    if (!contains(p)) return no_point;
+    // The fold may come a little closer between two of the directions searched.
+    const Warped at = warp(p);
+    return determinant(at.jacobian) > 0 ? at.point : no_point;
   }
 
   // The point of the domain that warps to `target`, or no_point. Newton's method, with steps shortened until they stay
@@ -41,7 +47,7 @@ class PlaneDomain {
         if (!contains(p + step)) continue;
         at = warp(p + step);
         const Vec2 new_miss = target - at.point;
-        if (dot(new_miss, new_miss) < dot(miss, miss)) {
+        if (dot(new_miss, new_miss) < dot(miss, miss) && determinant(at.jacobian) > 0) {
           p = p + step;
           miss = new_miss;
           break;
@@ -52,6 +58,11 @@ class PlaneDomain {
   }
 
  private:
+  bool contains(Vec2 p) const {
+    const double r2 = dot(p, p);
+    return r2 <= inner_radius_ * inner_radius_ || (r2 <= outer_radius_ * outer_radius_ && norm(p) <= radius_towards(p));
+  }
+
   double radius_towards(Vec2 p) const;
 
   std::vector<double> radii_;  // From -180 to 180 degrees.

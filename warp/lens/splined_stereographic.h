@@ -16,8 +16,7 @@ class SplinedStereographicLens final : public Lens {
       : surface_(c), domain_([this](Vec2 u) { return surface_.warp(u); }, horizon_radius, 360) {}
 
   Vec2 project(Vec3 ray) const override {
-    const Vec2 u = stereographic_.project(ray);
-    return domain_.contains(u) ? surface_.warp(u).point : no_point;
+    return domain_.apply([this](Vec2 u) { return surface_.warp(u); }, stereographic_.project(ray));
   }
 
   Vec3 unproject(Vec2 point) const override {
