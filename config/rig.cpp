@@ -72,7 +72,7 @@ Rig::Rig(const Calibration& calibration, const GeometrySettings& settings)
 
 std::vector<std::string> Rig::notes() const {
   std::vector<std::string> result = camera().record.notes;
-  for (const Interval ring : camera().camera.lens().bridged_rings()) {
+  for (const Annulus ring : camera().camera.lens().bridged_rings()) {
     result.push_back(
         fmt::format("the rational model has a pole near {:.2f} degrees from the axis; a smooth curve "
                     "bridges the ring from {:.2f} to {:.2f} degrees",

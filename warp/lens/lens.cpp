@@ -25,7 +25,7 @@ class LimitedLens final : public Lens {
   Vec2 project(Vec3 ray) const override { return lens_->project(limited(ray)); }
   Vec3 unproject(Vec2 point) const override { return limited(lens_->unproject(point)); }
   Vec2 central_gain() const override { return lens_->central_gain(); }
-  std::vector<Interval> bridged_rings() const override { return lens_->bridged_rings(); }
+  std::vector<Annulus> bridged_rings() const override { return lens_->bridged_rings(); }
 
  private:
   Vec3 limited(Vec3 ray) const { return ray.z >= min_cosine_ * norm(ray) ? ray : no_ray; }

@@ -9,7 +9,8 @@
 
 namespace undistort {
 
-struct Interval {
+// Between two radii, or two angles from the axis.
+struct Annulus {
   double low = 0;
   double high = 0;
 };
@@ -28,7 +29,7 @@ class Lens {
   virtual Vec2 central_gain() const { return {1, 1}; }
   virtual bool is_pinhole() const { return false; }
   // Angles from the axis between which a smooth curve stands in for a broken formula.
-  virtual std::vector<Interval> bridged_rings() const { return {}; }
+  virtual std::vector<Annulus> bridged_rings() const { return {}; }
 };
 
 // A lens as data. docs/calibration.md lists the models and the order of their coefficients.

@@ -73,8 +73,8 @@ double RadialCurve::estimate_inverse(double distorted) const {
   return inverse_table_[index] + (position - index) * (inverse_table_[index + 1] - inverse_table_[index]);
 }
 
-std::vector<Interval> RadialCurve::bridged_rings() const {
-  std::vector<Interval> rings;
+std::vector<Annulus> RadialCurve::bridged_rings() const {
+  std::vector<Annulus> rings;
   rings.reserve(bridges_.size());
   for (const Bridge& bridge : bridges_) rings.push_back({std::sqrt(bridge.r2.low), std::sqrt(bridge.r2.high)});
   return rings;

@@ -43,11 +43,11 @@ class RadialCurve {
   // A quicker, rougher inverse.
   double estimate_inverse(double distorted) const;
   // In r.
-  std::vector<Interval> bridged_rings() const;
+  std::vector<Annulus> bridged_rings() const;
 
  private:
   struct Bridge {
-    Interval r2;
+    Annulus r2;
     Polynomial cubic;  // The gain, from r2.low.
   };
 

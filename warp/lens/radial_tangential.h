@@ -33,9 +33,9 @@ class RadialTangentialLens final : public Lens {
     return pinhole_.unproject(distortion_.undistort(point));
   }
 
-  std::vector<Interval> bridged_rings() const override {
-    std::vector<Interval> rings = distortion_.radial().bridged_rings();
-    for (Interval& ring : rings) ring = {std::atan(ring.low), std::atan(ring.high)};
+  std::vector<Annulus> bridged_rings() const override {
+    std::vector<Annulus> rings = distortion_.radial().bridged_rings();
+    for (Annulus& ring : rings) ring = {std::atan(ring.low), std::atan(ring.high)};
     return rings;
   }
 

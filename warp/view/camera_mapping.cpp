@@ -10,8 +10,8 @@ CameraMapping::CameraMapping(Eye eye) : eye_(std::move(eye)) {
   const Camera& output = eye_.view.camera;
   const bool same_lens = source.spec() == output.spec() || (source.lens().is_pinhole() && output.lens().is_pinhole());
   is_identity_ = same_lens && source.matrix() == output.matrix() && eye_.view.source_from_view == Mat3{};
-  for (const Interval angles : source.lens().bridged_rings()) rings_.push_back({eye_.view.source_from_view.z, angles});
-  for (const Interval angles : output.lens().bridged_rings()) rings_.push_back({{0, 0, 1}, angles});
+  for (const Annulus angles : source.lens().bridged_rings()) rings_.push_back({eye_.view.source_from_view.z, angles});
+  for (const Annulus angles : output.lens().bridged_rings()) rings_.push_back({{0, 0, 1}, angles});
 }
 
 void CameraMapping::source_from_output(std::span<const Vec2> output, std::span<Vec2> source) const {

@@ -19,7 +19,7 @@ class CameraMapping final : public Mapping {
   // A bridged ring of either lens, around an axis in the view's frame.
   struct Ring {
     Vec3 axis;
-    Interval angles;
+    Annulus angles;
   };
 
   Eye eye_;
