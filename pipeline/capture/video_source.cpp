@@ -30,10 +30,12 @@ const AVCodec* find_video_decoder(const AVStream& video) {
 }
 
 AVRational nominal_rate(AVFormatContext& container, AVStream& video) {
-  for (const AVRational rate : {av_guess_frame_rate(&container, &video, nullptr), video.avg_frame_rate}) {
-    if (rate.num > 0 && rate.den > 0) return rate;
-  }
-  return {25, 1};
+  const AVRational guessed = av_guess_frame_rate(&container, &video, nullptr);
+  const double average = video.avg_frame_rate.den > 0 ? av_q2d(video.avg_frame_rate) : 0;
+  // Of a variable rate, the guess may be just the clock's resolution.
+  if (guessed.num > 0 && guessed.den > 0 && (average <= 0 || av_q2d(guessed) <= std::max(4 * average, 120.0)))
+    return guessed;
+  return average > 0 ? video.avg_frame_rate : AVRational{25, 1};
 }
 
 int display_quarter_turns(const AVStream& video) {

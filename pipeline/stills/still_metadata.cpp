@@ -234,7 +234,7 @@ std::string with_metadata(std::string encoded, const StillHeritage& heritage, co
     if (!has_tags) return encoded;
     throw UsageError(name.string() +
                      ": this type of file cannot hold the input's EXIF tags, orientation or colour "
-                     "profile; use .png, .jpg or .tiff, or --drop tags");
+                     "profile; use .png, .jpg or .tiff, or --drop tags,rotation");
   }
 
   try {

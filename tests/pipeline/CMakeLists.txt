@@ -1,0 +1,3 @@
+find_package(nlohmann_json REQUIRED)
+
+undistort_tests(pipeline_tests undistort::video PkgConfig::FFMPEG nlohmann_json::nlohmann_json)

@@ -1,0 +1,157 @@
+// What a container cannot hold is converted if nothing is lost, and otherwise refused before any work.
+
+#include <cmath>
+
+#include "pipeline/ffmpeg/compat.h"
+#include "tests/pipeline/file_fixture.h"
+
+namespace undistort::test {
+namespace {
+
+class Containers : public FileFixture {
+ protected:
+  // An MP4 file with a track of telemetry under this tag. FFmpeg writes only GoPro's, so the others are renamed.
+  void make_camera_clip(const std::string& tag) const {
+    ffmpeg(bars + "-timecode 10:00:00:00 plain.mp4");
+    AVFormatContext* input = nullptr;
+    AVFormatContext* output = nullptr;
+    ASSERT_GE(avformat_open_input(&input, (path() / "plain.mp4").c_str(), nullptr, nullptr), 0);
+    avformat_alloc_output_context2(&output, nullptr, "mp4", nullptr);
+    AVStream* video = avformat_new_stream(output, nullptr);
+    avcodec_parameters_copy(video->codecpar, input->streams[0]->codecpar);
+    av_dict_copy(&video->metadata, input->streams[0]->metadata, 0);
+    video->time_base = input->streams[0]->time_base;
+    video->avg_frame_rate = {25, 1};
+    AVStream* data = avformat_new_stream(output, nullptr);
+    data->codecpar->codec_type = AVMEDIA_TYPE_DATA;
+    data->codecpar->codec_id = AV_CODEC_ID_BIN_DATA;
+    data->codecpar->codec_tag = MKTAG('g', 'p', 'm', 'd');
+    data->time_base = {1, 1000};
+    ASSERT_GE(avio_open(&output->pb, (path() / "in.mp4").c_str(), AVIO_FLAG_WRITE), 0);
+    ASSERT_GE(avformat_write_header(output, nullptr), 0);
+    const PacketPtr packet = new_packet();
+    for (; av_read_frame(input, packet.get()) >= 0; av_packet_unref(packet.get())) {
+      if (packet->stream_index == 0) av_interleaved_write_frame(output, packet.get());
+    }
+    av_new_packet(packet.get(), 8);
+    std::copy_n("DEVCgyro", 8, packet->data);
+    packet->stream_index = 1;
+    packet->pts = packet->dts = 0;
+    packet->duration = 400;
+    av_interleaved_write_frame(output, packet.get());
+    av_write_trailer(output);
+    avio_closep(&output->pb);
+    avformat_free_context(output);
+    avformat_close_input(&input);
+    for (int i = 0; tag != "gpmd" && file_content(path() / "in.mp4").find("gpmd") != std::string::npos && i < 4; ++i)
+      patch("in.mp4", "gpmd", tag);
+  }
+};
+
+TEST_F(Containers, GoProTelemetryAndTimecodeAreCopied) {
+  make_camera_clip("gpmd");
+  correct("in.mp4", "out.mp4");
+  EXPECT_EQ(probe("out.mp4", "stream=codec_tag_string"), "avc1 gpmd tmcd");
+  EXPECT_EQ(ffmpeg("-i out.mp4 -map 0:1 -c copy -f data -"), "DEVCgyro");
+  EXPECT_EQ(probe("out.mp4", "stream_tags=timecode", "v"), "10:00:00:00");
+  EXPECT_THAT(refusal<UsageError>("in.mp4", "out.mkv"), AllOf(HasSubstr("gpmd"), HasSubstr(".mp4, or --drop data")));
+}
+
+TEST_F(Containers, AMakersPrivateTrackIsLeftOutAndNamed) {
+  for (const std::string tag : {"fdsc", "mebx", "djmd"}) {
+    make_camera_clip(tag);
+    correct("in.mp4", tag + ".mp4");
+    EXPECT_EQ(probe(tag + ".mp4", "stream=codec_tag_string"), "avc1 tmcd");
+    EXPECT_THAT(log(), HasSubstr("cannot write intact: " + tag));
+  }
+}
+
+TEST_F(Containers, PcmKeepsEverySampleInMp4) {
+  ffmpeg(bars + "-f lavfi -i aevalsrc=random(0)|random(1)/3:s=48000:d=0.4 -c:a pcm_s24le in.mov");
+  correct("in.mov", "out.mp4");
+  EXPECT_TRUE(ffmpeg("-i out.mp4 -f s32le -") == ffmpeg("-i in.mov -f s32le -"));
+}
+
+TEST_F(Containers, PlainSubtitlesAreConvertedAndStyledOnesRefused) {
+  const std::string text = "1\n00:00:00,100 --> 00:00:00,300\n<i>Un</i> été\n\n";
+  write("text.srt", text);
+  ffmpeg(bars + "-i text.srt -c:s srt in.mkv");
+  correct("in.mkv", "out.mp4");
+  correct("out.mp4", "back.mkv");
+  EXPECT_THAT(ffmpeg("-i back.mkv -f srt -"),
+              AllOf(HasSubstr("00:00:00,100 --> 00:00:00,300"), HasSubstr("<i>Un</i> été")));
+  EXPECT_THAT(refusal<UsageError>("back.mkv", "again.mp4"), HasSubstr("use .mkv, or --drop subtitles"));
+}
+
+TEST_F(Containers, AudioThatDoesNotFitIsRefusedUntilDropped) {
+  ffmpeg(bars + tone + "-frames:v 2 in.mp4");
+  EXPECT_THAT(refusal<UsageError>("in.mp4", "out.webm"), AllOf(HasSubstr("aac"), HasSubstr(".mkv, or --drop audio")));
+  settings.encode.drop = {Extra::audio};
+  correct("in.mp4", "out.webm");
+  EXPECT_EQ(probe("out.webm", "stream=codec_name"), "vp9");
+}
+
+TEST_F(Containers, RotationIsNeverLostSilently) {
+  ffmpeg(bars + "in.mp4");
+  turn_clockwise("in.mp4");
+  EXPECT_THAT(refusal<UsageError>("in.mp4", "out.ts"), HasSubstr("--drop rotation"));
+  if (!matroska_holds_rotation()) {
+    EXPECT_THAT(refusal<UsageError>("in.mp4", "out.mkv"), HasSubstr("--drop rotation"));
+    return;
+  }
+  correct("in.mp4", "out.mkv");
+  EXPECT_EQ(probe("out.mkv", "stream_side_data=rotation"), "-90");
+}
+
+TEST_F(Containers, AVariableRateIsRefusedByAFixedRateFile) {
+  ffmpeg(bars + "-vf settb=1/1000,setpts=PTS+N*N*7 -fps_mode passthrough -enc_time_base 1/1000 in.mkv");
+  EXPECT_THAT(refusal<UsageError>("in.mkv", "out.mxf"), HasSubstr("out.mxf"));
+  EXPECT_THAT(refusal<UsageError>("in.mkv", "out.avi"), HasSubstr("variable frame rate"));
+}
+
+TEST_F(Containers, LosslessStaysLosslessInAnotherContainer) {
+  ffmpeg(bars + "-frames:v 3 in.y4m");
+  for (const std::string output : {"out.mp4", "out.mkv", "out.webm"}) {
+    correct("in.y4m", output);
+    EXPECT_TRUE(pixels(output) == pixels("in.y4m")) << output;
+  }
+}
+
+TEST_F(Containers, DepthAndAlphaAreGivenUpOnlyOnRequest) {
+  ffmpeg(bars + "-frames:v 1 -c:v ffv1 -pix_fmt yuva420p10le in.mkv");
+  settings.encode.codec = "libx264";
+  EXPECT_THAT(refusal<UsageError>("in.mkv", "out.mp4"), HasSubstr("alpha of yuva420p10le; --pix-fmt yuv420p10le"));
+  settings.encode.pixel_format = "yuv420p";
+  correct("in.mkv", "out.mp4");
+  EXPECT_EQ(probe("out.mp4", "stream=pix_fmt"), "yuv420p");
+}
+
+TEST_F(Containers, ConversionsKeepTheColours) {
+  ffmpeg(
+      "-f lavfi -i color=0xc86432:s=160x120:d=0.04,format=rgb24 -vf "
+      "scale=out_color_matrix=bt709,format=yuv444p,setparams=colorspace=bt709:range=tv -qp 0 in.mp4");
+  settings.encode.codec = "mjpeg";  // Full-range BT.601.
+  correct("in.mp4", "out.avi");
+  settings.encode = {.pixel_format = "rgb24"};
+  correct("in.mp4", "out.png");
+  settings.encode = {.codec = "libx264", .pixel_format = "yuv420p"};
+  correct("out.png", "back.mp4");
+  for (const std::string output : {"out.avi", "out.png", "back.mp4"}) {
+    const std::string rgb =
+        ffmpeg("-i " + output + " -sws_flags accurate_rnd+full_chroma_int -f rawvideo -pix_fmt rgb24 -");
+    for (int c = 0; c < 3; ++c) EXPECT_NEAR(static_cast<std::uint8_t>(rgb.at(c)), 200 >> c, 3) << output;
+  }
+}
+
+TEST_F(Containers, CodecOptionsReplaceTheDefaultQuality) {
+  ffmpeg(bars + "in.mp4");
+  correct("in.mp4", "default.mp4");
+  EXPECT_THAT(file_content(path() / "default.mp4"), AllOf(HasSubstr("crf=18.0"), HasSubstr("subme=2")));
+  settings.encode.codec_options = {{"b", "50k"}, {"x264-params", "keyint=7"}};
+  correct("in.mp4", "small.mp4");
+  EXPECT_THAT(file_content(path() / "small.mp4"),
+              AllOf(HasSubstr("rc=abr"), HasSubstr("bitrate=50 "), HasSubstr("keyint=7 ")));
+}
+
+}  // namespace
+}  // namespace undistort::test
