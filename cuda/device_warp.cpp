@@ -66,12 +66,12 @@ void add_jobs(const Pass& pass, const Staging& staging, StagedLaunch& launch, cu
     if (place.map.rows > 0) launch_staged(std::exchange(launch, {}), stream);
     place = make_job(pass, staging, first);
     if (!is_pair) launch.channels = channels;
+    launch.type = pass.target_type;
+    launch.filter = pass.filter;
+    launch.high = pass.targets[0].high;
+    launch.shift = pass.target_shift;
+    launch.inverse_stored_high = pass.targets[0].weights[0] / launch.high;
   }
-  launch.type = pass.target_type;
-  launch.filter = pass.filter;
-  launch.high = pass.targets[0].high;
-  launch.shift = pass.target_shift;
-  launch.inverse_stored_high = pass.targets[0].weights[0] / launch.high;
 }
 
 }  // namespace
@@ -95,6 +95,7 @@ DeviceWarp::Step DeviceWarp::upload(const WarpPlan::Step& step, int tiles_per_pr
     const StagedMap staged = stage_map(map, {.source_size = pass.sources[0].size,
                                              .pixel_bytes = channels_of(pass) * sample_bytes(pass.source_type),
                                              .planes = channels_of(pass) == 1 ? std::min(pass.target_count, 2) : 1,
+                                             .is_pair = channels_of(pass) <= 2 && pass.target_count > 1,
                                              .radius = filter_radius(pass.filter),
                                              .tiles_per_processor = tiles_per_processor});
     std::vector<int> shrinking;

@@ -45,21 +45,29 @@ double RotatingFrames::microseconds(const Work& work) const {
 }
 
 LinkRates measure_link(std::size_t bytes) {
+  // As many buffers as frames in flight: a single one would be served from the processor's cache.
+  const int buffers = getenv("LB") ? atoi(getenv("LB")) : 4;
   struct Direction {
+    explicit Direction(std::size_t size) : host(allocate_pinned(size)), device(allocate_device(size)) {
+      if (host == nullptr) throw Error("CUDA cannot pin memory");
+    }
     Buffer host;
     DeviceMemory device;
     Stream stream = make_stream();
   };
-  const Direction up{allocate_pinned(bytes), allocate_device(bytes)};
-  const Direction down{allocate_pinned(bytes), allocate_device(bytes)};
-  if (up.host == nullptr || down.host == nullptr) throw Error("CUDA cannot pin memory");
+  const Direction up(buffers * bytes);
+  const Direction down(buffers * bytes);
+  const auto copy = [&](std::uint8_t* to, const std::uint8_t* from, int turn, const Stream& stream) {
+    const std::size_t start = turn % buffers * bytes;
+    check(cudaMemcpyAsync(to + start, from + start, bytes, cudaMemcpyDefault, stream.get()), "copy");
+  };
 
   const auto rate = [&](bool upload, bool download) {
     constexpr int copies = 100;
     return copies / median_seconds(5, [&] {
       for (int k = 0; k < copies; ++k) {
-        if (upload) check(cudaMemcpyAsync(up.device.get(), up.host.get(), bytes, cudaMemcpyDefault, up.stream.get()), "copy");
-        if (download) check(cudaMemcpyAsync(down.host.get(), down.device.get(), bytes, cudaMemcpyDefault, down.stream.get()), "copy");
+        if (upload) copy(up.device.get(), up.host.get(), k, up.stream);
+        if (download) copy(down.host.get(), down.device.get(), k, down.stream);
       }
       check(cudaDeviceSynchronize(), "copy");
     });

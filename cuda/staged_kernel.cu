@@ -8,7 +8,7 @@
 #define TRANSPOSE 1
 #endif
 #ifndef RESIDENT
-#define RESIDENT 12
+#define RESIDENT 10
 #endif
 namespace undistort::cuda {
 namespace {
@@ -62,6 +62,12 @@ class TileRows {
   }
 
   __device__ __forceinline__ void run(unsigned shared) const {
+#ifdef PREFETCH
+    if (job_.source_size.width == job_.map.size.width && job_.source_size.height == job_.map.size.height && team_.rank < 32 && y_ + 32 <= job_.map.size.height && sizeof(P) == 1) {
+#pragma unroll
+      for (int p = 0; p < Planes; ++p) asm volatile("prefetch.global.L2 [%0];" ::"l"(row_at(job_.source[p] + (x_ & ~31), y_ + threadIdx.x, job_.source_pitch)));
+    }
+#endif
     __shared__ float4 terms[block_warps][8];
     if (team_.rank < 8) __pipeline_memcpy_async(&terms[team_.index][team_.rank], tile_.x + 4 * team_.rank, chunk_bytes);
     const auto route = static_cast<Route>(header_.route);
@@ -79,12 +85,13 @@ class TileRows {
     const unsigned corner = window.corner();
     if (route != Route::interior) {
       if (route == Route::elsewhere) return;
+      if (header_.kind == TileKind::fill) return fill();
       if (route == Route::unstaged) {
-        return check_each_pixel(curve_x, curve_y, [&](float x, float y, unsigned* codes) { read_global(x, y, codes); });
+        return check_each_pixel<1>(curve_x, curve_y, [&](float x, float y, unsigned* codes) { read_global(x, y, codes); });
       }
       window.repeat_edges();
       if (route == Route::checked) {
-        return check_each_pixel(curve_x, curve_y,
+        return check_each_pixel<filter_radius(Filter) == 1 && sizeof(P) <= 4 ? 4 : 1>(curve_x, curve_y,
                                 [&](float x, float y, unsigned* codes) { read_shared(corner, x + bias, y + bias, codes); });
       }
     }
@@ -218,31 +225,46 @@ class TileRows {
     }
   }
 
-  template <class Read>
+  template <int RowsAtOnce, class Read>
   __device__ __forceinline__ void check_each_pixel(const scalar::ColumnCurve& curve_x, const scalar::ColumnCurve& curve_y,
                                                    Read read) const {
     if (x_ >= job_.map.size.width) return;
     const Limits limits = job_.map.limits.seen_from(header_);
     const int rows = min(row_count_, job_.map.size.height - y_);
 #pragma unroll 1
-    for (int row = 0; row < rows; ++row) {
-      float x = curve_x.value(first_row_ + row - tile_centre);
-      float y = curve_y.value(first_row_ + row - tile_centre);
-      if (header_.kind == TileKind::dense) {
-        x = __ldg(stored_positions(row) + threadIdx.x);
-        y = __ldg(stored_positions(row) + threadIdx.x + tile_area);
-      }
-      unsigned codes[Planes * Channels];
+    for (int first = 0; first < rows; first += RowsAtOnce) {
+      unsigned codes[RowsAtOnce][Planes * Channels];
 #pragma unroll
-      for (int c = 0; c < Planes * Channels; ++c) codes[c] = job_.fill[c] << 8 * code_byte;
-      if (header_.kind == TileKind::whole || (header_.kind != TileKind::fill && scalar::is_within(limits, x, y))) {
-        read(x, y, codes);
+      for (int k = 0; k < RowsAtOnce; ++k) {
+        const float v = first_row_ + first + k - tile_centre;
+        const float* stored = stored_positions(first + k) + threadIdx.x;
+        const float x = header_.kind == TileKind::dense ? __ldg(stored) : curve_x.value(v);
+        const float y = header_.kind == TileKind::dense ? __ldg(stored + tile_area) : curve_y.value(v);
+        const bool valid = (header_.kind == TileKind::whole) | scalar::is_within(limits, x, y);
+        // Reading the window's corner is safe, and lets the rows overlap where a branch would not.
+        read(valid ? x : 0, valid ? y : 0, codes[k]);
+#pragma unroll
+        for (int c = 0; c < Planes * Channels; ++c) codes[k][c] = valid ? codes[k][c] : job_.fill[c] << 8 * code_byte;
       }
 #pragma unroll
-      for (int p = 0; p < Planes; ++p) {
-        store_pixel(codes + p * Channels, row_at(first_pixel(p), row, job_.target_pitch));
+      for (int k = 0; k < RowsAtOnce; ++k) {
+        if (first + k < rows) store_planes(codes[k], first + k);
       }
     }
+  }
+
+  __device__ __forceinline__ void fill() const {
+    unsigned codes[Planes * Channels];
+#pragma unroll
+    for (int c = 0; c < Planes * Channels; ++c) codes[c] = job_.fill[c] << 8 * code_byte;
+    const int rows = x_ < job_.map.size.width ? min(row_count_, job_.map.size.height - y_) : 0;
+#pragma unroll 1
+    for (int row = 0; row < rows; ++row) store_planes(codes, row);
+  }
+
+  __device__ __forceinline__ void store_planes(const unsigned* codes, int row) const {
+#pragma unroll
+    for (int p = 0; p < Planes; ++p) store_pixel(codes + p * Channels, row_at(first_pixel(p), row, job_.target_pitch));
   }
 
   const StagedLaunch& launch_;

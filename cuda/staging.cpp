@@ -15,7 +15,7 @@ constexpr int longest_side = 126;
 constexpr int largest_window_pixels = 80 * 80;
 constexpr int largest_block_bytes = 40 << 10;
 // With no more than this, a multiprocessor holds enough warps to hide its latencies.
-const int bytes_per_warp = knob("BPW", 4608);
+const int bytes_per_warp = knob("BPW", 7000);
 const int enough_warps = knob("EW", 40);
 constexpr int banks = 32;
 
@@ -128,7 +128,8 @@ StagedMap stage_map(const TileMap& map, const StagingNeeds& needs) {
   }
 
   const unsigned row_threads = std::bit_ceil<unsigned>(least.pitch / chunk_bytes);
-  int warps = std::max<int>(1, row_threads / tile_side);
+  // Pairs come last in a launch, which would otherwise end with a few warps that have twice the work.
+  int warps = std::max<int>(needs.is_pair ? knob("PW", 2) : 1, row_threads / tile_side);
   while (warps < block_warps && (staged.staging.plane_bytes * needs.planes > warps * bytes_per_warp ||
                                  needs.tiles_per_processor * warps < enough_warps)) {
     warps *= 2;

@@ -11,6 +11,7 @@ struct StagingNeeds {
   Size source_size;
   int pixel_bytes = 1;
   int planes = 1;
+  bool is_pair = false;  // See StagedLaunch::pair.
   int radius = 1;
   // Of the whole launch, for each multiprocessor. With few, more warps share each tile.
   int tiles_per_processor = 0;
