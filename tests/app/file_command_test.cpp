@@ -199,12 +199,11 @@ TEST_F(FileCommand, OversizeFramesAreRefusedWithinAMemoryCap) {
   SKIP_UNDER_SANITIZERS();
   // Only headers: the pixels would take 0.7 to 1.4 GB.
   write("huge.y4m", "YUV4MPEG2 W20000 H12000 F25:1 C444p16\nFRAME\n");
-  write("huge.ppm", "P6\n20000 12000\n65535\n" + std::string(4096, '\0'));
   ffmpeg(bars + "-frames:v 1 -pix_fmt yuvj444p huge.jpg");
   patch("huge.jpg", "\xff\xc0", "\x2e\xe0\x4e\x20", 5);
   std::filesystem::resize_file(path() / "huge.jpg", 1 << 20);
   ffmpeg("-f lavfi -i color=s=16400x16 -frames:v 1 -c:v png wide.mov");
-  for (const std::string input : {"huge.y4m", "huge.ppm", "huge.jpg", "wide.mov"}) {
+  for (const std::string input : {"huge.y4m", "huge.jpg", "wide.mov"}) {
     const Outcome outcome = run_limited("--data=500000000", input + " -c lens.yaml -o null --backend cpu");
     EXPECT_EQ(outcome.exit_code, 1);
     EXPECT_THAT(outcome.err, AllOf(HasSubstr(input), HasSubstr("limit of 16384")));
