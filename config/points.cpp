@@ -69,18 +69,26 @@ std::optional<Vec2> parse_point(std::string_view line) {
 
 void map_line_batch(const Eye& eye, LineBatch& batch) {
   batch.output.clear();
+  std::vector<Vec2> points;
+  const auto flush = [&] {
+    eye.move_to_source(points);
+    for (const Vec2 point : points) append_point(batch.output, point);
+    points.clear();
+  };
   for (std::string_view rest = batch.input; !rest.empty();) {
     const std::string_view line = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     if (const std::optional<Vec2> point = parse_point(line)) {
-      append_point(batch.output, eye.source_from_output(*point));
+      points.push_back(*point);
     } else if (split(line.substr(0, line.find('#'))).empty() || simplified(line) == "xy") {
+      flush();
       batch.output.append(line) += '\n';
     } else {
       batch.bad_line = line;
-      return;
+      break;
     }
   }
+  flush();
 }
 
 }  // namespace
@@ -88,9 +96,7 @@ void map_line_batch(const Eye& eye, LineBatch& batch) {
 void map_points(const Eye& eye, std::span<Vec2> points, ThreadPool& pool) {
   constexpr std::size_t share = 4096;
   pool.for_each(static_cast<int>((points.size() + share - 1) / share), [&](int task) {
-    for (Vec2& point : points.subspan(task * share, std::min(share, points.size() - task * share))) {
-      point = eye.source_from_output(point);
-    }
+    eye.move_to_source(points.subspan(task * share, std::min(share, points.size() - task * share)));
   });
 }
 

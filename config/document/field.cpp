@@ -25,7 +25,7 @@ void Field::charge(std::size_t bytes) {
   Field* root = this;
   int depth = 0;
   for (; root->parent_ != nullptr; root = root->parent_) ++depth;
-  if (depth > max_nesting) throw UsageError("the file is nested more than 64 deep");
+  if (depth > max_nesting) throw UsageError(too_deep_message);
   // YAML's aliases can unfold a small file without bound.
   constexpr std::size_t max_bytes = std::size_t{512} << 20;
   if ((root->bytes_ += bytes) > max_bytes) throw UsageError("the file holds too many values to be a calibration");
@@ -33,6 +33,7 @@ void Field::charge(std::size_t bytes) {
 
 Field& Field::add(std::string_view name, std::string_view text) {
   Field& child = *children_.emplace_back(std::make_unique<Field>());
+  by_key_.clear();
   child.parent_ = this;
   child.charge(sizeof(Field) + 2 * name.size() + text.size());
   child.name_ = name;
@@ -68,11 +69,18 @@ bool Field::has_value_of(const Field& other) const {
 }
 
 const Field* Field::find(std::string_view key) const {
+  if (by_key_.empty()) {
+    for (const auto& child : children_) by_key_.push_back(child.get());
+    std::stable_sort(by_key_.begin(), by_key_.end(), [](const Field* a, const Field* b) { return a->key_ < b->key_; });
+  }
   const Field* found = nullptr;
-  for (const auto& child : children_) {
-    if (child->key_ != key || (child->text_.empty() && child->children_.empty())) continue;
-    if (found != nullptr && !found->has_value_of(*child)) child->fail("given twice, with different values");
-    found = child.get();
+  auto next =
+      std::partition_point(by_key_.begin(), by_key_.end(), [&](const Field* child) { return child->key_ < key; });
+  for (; next != by_key_.end() && (*next)->key_ == key; ++next) {
+    const Field& child = **next;
+    if (child.text_.empty() && child.children_.empty()) continue;
+    if (found != nullptr && !found->has_value_of(child)) child.fail("given twice, with different values");
+    found = &child;
   }
   return found;
 }

@@ -12,6 +12,7 @@ namespace undistort {
 using Keys = std::initializer_list<std::string_view>;
 
 // A node of a parsed file, whatever its syntax. Everything that fails throws UsageError, naming the field.
+// For one thread at a time.
 class Field {
  public:
   Field() = default;
@@ -66,9 +67,11 @@ class Field {
   std::string text_;
   Field* parent_ = nullptr;
   std::vector<std::unique_ptr<Field>> children_;
-  std::size_t bytes_ = 0;  // Of the whole tree, in its root.
+  mutable std::vector<const Field*> by_key_;  // The children, sorted when first searched.
+  std::size_t bytes_ = 0;                     // Of the whole tree, in its root.
 };
 
 inline constexpr int max_nesting = 64;
+inline constexpr const char* too_deep_message = "the file is nested more than 64 deep";
 
 }  // namespace undistort

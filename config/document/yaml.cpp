@@ -72,9 +72,11 @@ class YamlTreeBuilder final : public YAML::EventHandler {
   void close() {
     const Container& top = open_.back();
     for (const Field* defaults : top.merged) {
+      std::vector<const Field*> missing;
       for (const auto& child : defaults->children()) {
-        if (top.field->find(child->key()) == nullptr) top.field->add_copy(child->name(), *child);
+        if (top.field->find(child->key()) == nullptr) missing.push_back(child.get());
       }
+      for (const Field* child : missing) top.field->add_copy(child->name(), *child);
     }
     anchors_[top.anchor] = top.field;  // Only now, so that nothing can contain itself.
     open_.pop_back();
@@ -90,16 +92,10 @@ class YamlTreeBuilder final : public YAML::EventHandler {
 // OpenCV reads and writes what YAML forbids: `%YAML:1.0`, and no space after a key's colon. Line numbers are kept.
 std::string standard_yaml(std::string_view text) {
   std::string result;
-  int open_brackets = 0;
   while (!text.empty()) {
     std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
     if (line.starts_with('%')) line = {};
-    // yaml-cpp reads a whole bracketed list ahead, so the tree's own limit would come late.
-    for (const char c : line.substr(0, line.find_first_of("#\"'"))) {
-      open_brackets = std::max(0, open_brackets + (c == '[' || c == '{') - (c == ']' || c == '}'));
-      if (open_brackets > max_nesting) throw UsageError("the file is nested more than 64 deep");
-    }
     const std::size_t colon = line.find_first_of(":#!\"'[{");
     if (colon != std::string_view::npos && line[colon] == ':' && !line.substr(colon).starts_with("://")) {
       result.append(line.substr(0, colon)).append(": ");
@@ -111,9 +107,20 @@ std::string standard_yaml(std::string_view text) {
   return result;
 }
 
+// yaml-cpp reads a whole bracketed list before it reports its start, so the tree's own limit could come late. This
+// count includes comments and strings, and therefore stops only what is far past the limit.
+void refuse_runaway_brackets(std::string_view text) {
+  int depth = 0;
+  for (const char c : text) {
+    depth = std::max(0, depth + (c == '[' || c == '{') - (c == ']' || c == '}'));
+    if (depth > 100 * max_nesting) throw UsageError(too_deep_message);
+  }
+}
+
 }  // namespace
 
 void parse_yaml(std::string_view text, Field& root) {
+  refuse_runaway_brackets(text);
   std::istringstream stream(standard_yaml(text));
   try {
     YAML::Parser parser(stream);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "warp/lens/plane_domain.h"
@@ -25,7 +24,8 @@ class BrownDistortion {
         has_higher_terms_(terms.p3 != 0 || terms.p4 != 0 || terms.s1 != 0 || terms.s2 != 0 || terms.s3 != 0 ||
                           terms.s4 != 0),
         radial_(Polynomial(terms.numerator), Polynomial(terms.denominator), max_radius),
-        domain_([this](Vec2 p) { return warp(p); }, radial_.limit(), 64) {}
+        domain_([this](Vec2 p) { return warp(p); }, radial_.limit(), 64,
+                [this](double r) { return cannot_fold_at(r); }) {}
 
   Vec2 distort(Vec2 p) const {
     return domain_.apply([this](Vec2 q) { return warp(q); }, p);
@@ -40,6 +40,15 @@ class BrownDistortion {
   const RadialCurve& radial() const { return radial_; }
 
  private:
+  // True if the radial terms stretch the plane more, both ways, than the others can squeeze it.
+  bool cannot_fold_at(double r) const {
+    const BrownTerms& t = terms_;
+    const double s = r * r;
+    const double decentring = 6 * std::hypot(t.p1, t.p2) * (1 + 2 * s * std::abs(t.p3) + 3 * s * s * std::abs(t.p4));
+    const double prism = 2 * std::hypot(t.s1, t.s3) + 4 * s * std::hypot(t.s2, t.s4);
+    return std::min(radial_.gain(s).value, radial_.at(r).slope) > r * (decentring + prism);
+  }
+
   // Inlined so that distort() does not pay for the Jacobian.
   [[gnu::always_inline]] Warped warp(Vec2 p) const {
     const BrownTerms& t = terms_;

@@ -30,6 +30,19 @@ class Camera {
   Vec2 project(Vec3 ray) const { return matrix_ * lens_->project(ray); }
   Vec3 unproject(Vec2 pixel) const { return lens_->unproject(plane_from_pixel_ * (pixel - matrix_.offset)); }
 
+  void project_all(std::span<const Vec3> rays, std::span<Vec2> pixels) const {
+    lens_->project_all(rays, pixels);
+    const Affine2 matrix = matrix_;
+    for (Vec2& p : pixels) p = matrix * p;
+  }
+  // Overwrites the pixels.
+  void unproject_all(std::span<Vec2> pixels, std::span<Vec3> rays) const {
+    const Mat2 linear = plane_from_pixel_;
+    const Vec2 center = matrix_.offset;
+    for (Vec2& p : pixels) p = linear * (p - center);
+    lens_->unproject_all(pixels, rays);
+  }
+
   const LensSpec& spec() const { return spec_; }
   const Lens& lens() const { return *lens_; }
   const Affine2& matrix() const { return matrix_; }

@@ -5,7 +5,7 @@
 namespace undistort {
 
 // Fitzgibbon's division model, which is defined from the picture to the ray: ray = (m, 1 + k |m|^2).
-class DivisionLens final : public Lens {
+class DivisionLens final : public LensOf<DivisionLens> {
  public:
   explicit DivisionLens(std::span<const double> c) : k_(c[0]) {}
 

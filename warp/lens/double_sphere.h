@@ -6,7 +6,7 @@
 namespace undistort {
 
 // Usenko's model: a sphere shifted by xi, then the unified projection with alpha. xi alpha.
-class DoubleSphereLens final : public Lens {
+class DoubleSphereLens final : public LensOf<DoubleSphereLens> {
  public:
   explicit DoubleSphereLens(std::span<const double> c) : first_(c[0]), second_(c[1], 1) {}
 

@@ -6,7 +6,7 @@
 namespace undistort {
 
 // Khomutenko's EUCM: m = (x, y) / (alpha d + (1 - alpha) z), with d^2 = beta (x^2 + y^2) + z^2.
-class ExtendedUnifiedLens final : public Lens {
+class ExtendedUnifiedLens final : public LensOf<ExtendedUnifiedLens> {
  public:
   explicit ExtendedUnifiedLens(std::span<const double> c) : ExtendedUnifiedLens(c[0], c[1]) {}
   ExtendedUnifiedLens(double alpha, double beta)

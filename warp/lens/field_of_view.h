@@ -7,7 +7,7 @@ namespace undistort {
 
 // Devernay and Faugeras's FOV model: r_d = atan(2 r tan(w / 2)) / w. That is an equidistant lens, behind a stretch of
 // the ray. With w = 0 it is a pinhole, which make_lens() builds instead.
-class FieldOfViewLens final : public Lens {
+class FieldOfViewLens final : public LensOf<FieldOfViewLens> {
  public:
   explicit FieldOfViewLens(std::span<const double> c) : w_(std::abs(c[0])), stretch_(2 * std::tan(w_ / 2)) {
     if (w_ >= std::numbers::pi) throw UsageError("w must be less than pi");

@@ -6,7 +6,7 @@
 namespace undistort {
 
 // r = theta (1 + k1 theta^2 + k2 theta^4 + ...), as in cv::fisheye, but also for rays behind the image plane.
-class KannalaBrandtLens final : public Lens {
+class KannalaBrandtLens final : public LensOf<KannalaBrandtLens> {
  public:
   explicit KannalaBrandtLens(std::span<const double> k) : curve_(gain(k), Polynomial({1}), std::numbers::pi) {}
 

@@ -17,7 +17,7 @@ namespace undistort {
 namespace {
 
 // A lens, cut off at an angle from its axis.
-class LimitedLens final : public Lens {
+class LimitedLens final : public LensOf<LimitedLens> {
  public:
   LimitedLens(std::shared_ptr<const Lens> lens, double max_angle)
       : lens_(std::move(lens)), min_cosine_(std::cos(max_angle)) {}

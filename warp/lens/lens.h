@@ -24,12 +24,27 @@ class Lens {
   virtual Vec2 project(Vec3 ray) const = 0;
   // A ray that projects to within 1e-11 of the point, or no_ray.
   virtual Vec3 unproject(Vec2 point) const = 0;
+  // The same for many at once, which is several times faster.
+  virtual void project_all(std::span<const Vec3> rays, std::span<Vec2> points) const = 0;
+  virtual void unproject_all(std::span<const Vec2> points, std::span<Vec3> rays) const = 0;
 
   // Plane units for each radian at the axis, along x and y.
   virtual Vec2 central_gain() const { return {1, 1}; }
   virtual bool is_pinhole() const { return false; }
   // Angles from the axis between which a smooth curve stands in for a broken formula.
   virtual std::vector<Annulus> bridged_rings() const { return {}; }
+};
+
+// Gives a final class its loops, with its formula inlined.
+template <class Model>
+class LensOf : public Lens {
+ public:
+  [[gnu::flatten]] void project_all(std::span<const Vec3> rays, std::span<Vec2> points) const override {
+    for (std::size_t i = 0; i < rays.size(); ++i) points[i] = static_cast<const Model*>(this)->project(rays[i]);
+  }
+  [[gnu::flatten]] void unproject_all(std::span<const Vec2> points, std::span<Vec3> rays) const override {
+    for (std::size_t i = 0; i < points.size(); ++i) rays[i] = static_cast<const Model*>(this)->unproject(points[i]);
+  }
 };
 
 // A lens as data. docs/calibration.md lists the models and the order of their coefficients.

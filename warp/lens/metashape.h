@@ -10,7 +10,7 @@ namespace undistort {
 // Agisoft's frame (pinhole) and fisheye (equidistant) models. k1 k2 k3 k4 p1 p2 p3 p4: k4 multiplies r^8, and p1 is
 // OpenCV's p2.
 template <class Projection>
-class MetashapeLens final : public Lens {
+class MetashapeLens final : public LensOf<MetashapeLens<Projection>> {
  public:
   explicit MetashapeLens(std::span<const double> c)
       : distortion_({.numerator = {1, c[0], c[1], c[2], c[3]}, .p1 = c[5], .p2 = c[4], .p3 = c[6], .p4 = c[7]},

@@ -1,19 +1,22 @@
 #include "warp/lens/plane_domain.h"
 
-#include <array>
-
+#include "warp/lens/lens.h"
 #include "warp/lens/solve.h"
 
 namespace undistort {
 
-PlaneDomain::PlaneDomain(const std::function<Warped(Vec2)>& warp, double max_radius, int directions)
+PlaneDomain::PlaneDomain(const std::function<Warped(Vec2)>& warp, double max_radius, int directions,
+                         const std::function<bool(double)>& cannot_fold_at)
     : radii_(directions + 1) {
   // Even steps of angle are dense near the axis, where the picture is, and still reach the horizon.
-  std::array<double, 160> stops{};
-  for (std::size_t i = 0; i < stops.size(); ++i) {
-    stops[i] = std::tan(std::atan(max_radius) * static_cast<double>(i + 1) / stops.size());
+  constexpr int steps = 160;
+  std::vector<Annulus> doubtful;
+  double low = 0;
+  for (int i = 1; i <= steps; ++i) {
+    const double high = i == steps ? max_radius : std::tan(std::atan(max_radius) * i / steps);
+    if (!cannot_fold_at || !cannot_fold_at(high)) doubtful.push_back({low, high});
+    low = high;
   }
-  stops.back() = max_radius;
 
   for (int d = 0; d < directions; ++d) {
     const double angle = radians(360.0 * d / directions - 180);
@@ -22,11 +25,9 @@ PlaneDomain::PlaneDomain(const std::function<Warped(Vec2)>& warp, double max_rad
       const Mat2 jacobian = warp(direction * r).jacobian;
       return determinant(jacobian) > 0 && dot(jacobian * direction, direction) > 0;
     };
-    double radius = 0;
-    for (const double stop : stops) {
-      radius = unfolded(stop) ? stop : last_where(radius, stop, unfolded, 40);
-      if (radius != stop) break;
-    }
+    const auto fold =
+        std::find_if(doubtful.begin(), doubtful.end(), [&](Annulus ring) { return !unfolded(ring.high); });
+    const double radius = fold == doubtful.end() ? max_radius : last_where(fold->low, fold->high, unfolded, 28);
     radii_[d] = radius;
     constexpr double slack_between_directions = 1.02;
     reach_ = std::max(reach_, norm(warp(direction * radius).point) * slack_between_directions);

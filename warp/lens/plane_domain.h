@@ -17,8 +17,9 @@ struct Warped {
 // inverse there.
 class PlaneDomain {
  public:
-  // Searches for the fold in this many directions.
-  PlaneDomain(const std::function<Warped(Vec2)>& warp, double max_radius, int directions);
+  // Searches for the fold in this many directions, except at radii that the caller can vouch for.
+  PlaneDomain(const std::function<Warped(Vec2)>& warp, double max_radius, int directions,
+              const std::function<bool(double)>& cannot_fold_at = {});
 
   // The warped point, or no_point outside the domain.
   template <class Warp>

@@ -10,14 +10,14 @@ namespace undistort {
 inline constexpr double horizon_radius = 1e4;
 
 // r = tan(theta).
-struct PinholeLens final : Lens {
+struct PinholeLens final : LensOf<PinholeLens> {
   Vec2 project(Vec3 ray) const override { return ray.z > 0 ? Vec2{ray.x, ray.y} * (1 / ray.z) : no_point; }
   Vec3 unproject(Vec2 point) const override { return {point.x, point.y, 1}; }
   bool is_pinhole() const override { return true; }
 };
 
 // r = theta.
-struct EquidistantLens final : Lens {
+struct EquidistantLens final : LensOf<EquidistantLens> {
   Vec2 project(Vec3 ray) const override {
     const Vec2 across{ray.x, ray.y};
     const double r = norm(across);
@@ -33,7 +33,7 @@ struct EquidistantLens final : Lens {
 };
 
 // r = 2 tan(theta / 2).
-struct StereographicLens final : Lens {
+struct StereographicLens final : LensOf<StereographicLens> {
   Vec2 project(Vec3 ray) const override {
     const double depth = norm(ray) + ray.z;
     return depth > 0 ? Vec2{ray.x, ray.y} * (2 / depth) : no_point;
@@ -45,7 +45,7 @@ struct StereographicLens final : Lens {
 inline constexpr double half_turn_with_slack = std::numbers::pi + 1e-12;
 
 // x = longitude, y = tan(latitude).
-struct CylindricalLens final : Lens {
+struct CylindricalLens final : LensOf<CylindricalLens> {
   Vec2 project(Vec3 ray) const override {
     const double r = norm(Vec2{ray.x, ray.z});
     return r > 0 ? Vec2{std::atan2(ray.x, ray.z), ray.y / r} : no_point;
@@ -56,7 +56,7 @@ struct CylindricalLens final : Lens {
 };
 
 // x = longitude, y = latitude.
-struct EquirectangularLens final : Lens {
+struct EquirectangularLens final : LensOf<EquirectangularLens> {
   Vec2 project(Vec3 ray) const override {
     return {std::atan2(ray.x, ray.z), std::atan2(ray.y, norm(Vec2{ray.x, ray.z}))};
   }

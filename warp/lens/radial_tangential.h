@@ -7,7 +7,7 @@ namespace undistort {
 
 // OpenCV's standard model, as in cv::projectPoints: a pinhole, Brown's distortion, then a tilted sensor.
 // k1 k2 p1 p2 k3 k4 k5 k6 s1 s2 s3 s4 tau_x tau_y, where k4 to k6 divide.
-class RadialTangentialLens final : public Lens {
+class RadialTangentialLens final : public LensOf<RadialTangentialLens> {
  public:
   explicit RadialTangentialLens(std::span<const double> c)
       : distortion_({.numerator = {1, c[0], c[1], c[4]},

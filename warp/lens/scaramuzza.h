@@ -8,7 +8,7 @@ namespace undistort {
 
 // OCamCalib's model, in focal lengths: ray = (m, P(|m|)), with P = a0 + a1 r + a2 r^2 + ... The toolbox also stores a
 // polynomial fitted to the inverse. Solving P itself instead makes both directions agree.
-class ScaramuzzaLens final : public Lens {
+class ScaramuzzaLens final : public LensOf<ScaramuzzaLens> {
  public:
   explicit ScaramuzzaLens(std::span<const double> a) : depth_({a.begin(), a.end()}) {
     if (a[0] <= 0) throw UsageError("a0 must be positive");

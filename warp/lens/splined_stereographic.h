@@ -10,7 +10,7 @@ namespace undistort {
 
 // mrcal's LENSMODEL_SPLINED_STEREOGRAPHIC: m = u + delta(u), where u is the stereographic point and delta a uniform
 // B-spline surface, whose edge patches extend outwards. order Nx Ny fov_x_deg, then Nx Ny pairs, x fastest.
-class SplinedStereographicLens final : public Lens {
+class SplinedStereographicLens final : public LensOf<SplinedStereographicLens> {
  public:
   explicit SplinedStereographicLens(std::span<const double> c)
       : surface_(c), domain_([this](Vec2 u) { return surface_.warp(u); }, horizon_radius, 360) {}

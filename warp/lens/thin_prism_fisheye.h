@@ -6,7 +6,7 @@
 namespace undistort {
 
 // COLMAP's THIN_PRISM_FISHEYE: Brown's distortion of the equidistant point. k1 k2 p1 p2 k3 k4 sx1 sy1.
-class ThinPrismFisheyeLens final : public Lens {
+class ThinPrismFisheyeLens final : public LensOf<ThinPrismFisheyeLens> {
  public:
   explicit ThinPrismFisheyeLens(std::span<const double> c)
       : distortion_({.numerator = {1, c[0], c[1], c[4], c[5]}, .p1 = c[2], .p2 = c[3], .s1 = c[6], .s3 = c[7]},
@@ -22,7 +22,7 @@ class ThinPrismFisheyeLens final : public Lens {
 
 // COLMAP's RAD_TAN_THIN_PRISM_FISHEYE, where the other terms act on the point that the radial ones have already moved.
 // k0 to k5, p0 p1, s0 to s3; p0 is OpenCV's p2.
-class Fisheye624Lens final : public Lens {
+class Fisheye624Lens final : public LensOf<Fisheye624Lens> {
  public:
   explicit Fisheye624Lens(std::span<const double> c)
       : radial_(c.first(6)),

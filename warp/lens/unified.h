@@ -32,7 +32,7 @@ class ShiftedSphere {
 };
 
 // Mei's model, as in cv::omnidir: m = (x, y) / (z + xi |ray|), then Brown's distortion. xi k1 k2 p1 p2 k3.
-class UnifiedLens final : public Lens {
+class UnifiedLens final : public LensOf<UnifiedLens> {
  public:
   explicit UnifiedLens(std::span<const double> c)
       : sphere_(c[0]), distortion_({.numerator = {1, c[1], c[2], c[5]}, .p1 = c[3], .p2 = c[4]}, horizon_radius) {}

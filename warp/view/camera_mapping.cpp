@@ -15,15 +15,9 @@ CameraMapping::CameraMapping(Eye eye) : eye_(std::move(eye)) {
 }
 
 void CameraMapping::source_from_output(std::span<const Vec2> output, std::span<Vec2> source) const {
+  std::copy(output.begin(), output.end(), source.begin());
   // Rounding on the way through the ray would push edge pixels out of the frame.
-  if (is_identity_) {
-    std::copy(output.begin(), output.end(), source.begin());
-    return;
-  }
-  std::transform(output.begin(), output.end(), source.begin(), [this](Vec2 pixel) {
-    const Vec2 position = eye_.source_from_output(pixel);
-    return is_finite(position) ? position : no_point;
-  });
+  if (!is_identity_) eye_.move_to_source(source);
 }
 
 bool CameraMapping::is_smooth_within(Vec2 low, Vec2 high) const {

@@ -34,26 +34,43 @@ double widest_zoom(const Camera& camera, Projection projection) {
 double zoom_without_fill(const Eye& eye, double zoom) {
   const Size source = eye.source.size();
   const Vec2 center = eye.view.camera.matrix().offset;
-  constexpr double margin = -1e-9;  // For rounding.
-  if (!is_inside(eye.source_from_output(center), source, margin)) {
+  const auto has_picture = [&](Vec2 pixel, double z) {
+    constexpr double rounding = -1e-9;
+    return is_inside(eye.source_from_output(center + (pixel - center) * z), source, rounding);
+  };
+  if (!has_picture(center, 1)) {
     throw UsageError(
         "the view's centre lies outside the picture, so no view is free of fill; use --view full or --fov");
   }
-  // Coarse passes come close to the answer, and spare the fine ones most of their searches.
-  for (const int stride : {512, 32, 1}) {
-    const std::vector<Vec2> border = border_pixels(eye.view.camera.size(), stride);
+  const auto narrow_for = [&](const std::vector<Vec2>& pixels) {
     for (bool narrowed = true; narrowed;) {
       narrowed = false;
-      for (const Vec2 pixel : border) {
-        const auto has_picture = [&](double z) {
-          return is_inside(eye.source_from_output(center + (pixel - center) * z), source, margin);
-        };
-        if (has_picture(zoom)) continue;
-        zoom = last_where(0, zoom, has_picture, 36) * (1 - 1e-7);
+      for (const Vec2 pixel : pixels) {
+        if (has_picture(pixel, zoom)) continue;
+        zoom = last_where(
+                   0, zoom, [&](double z) { return has_picture(pixel, z); }, 32) *
+               (1 - 1e-7);
         narrowed = true;
       }
     }
+  };
+
+  // A few pixels come close to the answer, and more come closer. Every pixel is checked where those nearly fail.
+  const Size size = eye.view.camera.size();
+  const int stride = 1 + (size.width + size.height) / 256;
+  const std::vector<Vec2> samples = border_pixels(size, stride);
+  narrow_for(border_pixels(size, 16 * stride));
+  narrow_for(samples);
+  std::vector<Vec2> doubtful;
+  for (const Vec2 sample : samples) {
+    if (has_picture(sample, zoom * 1.002)) continue;
+    for (int step = -stride; step <= stride; ++step) {
+      for (const Vec2 pixel : {sample + Vec2{1.0 * step, 0}, sample + Vec2{0, 1.0 * step}}) {
+        if (is_inside(pixel, size) && !is_inside(pixel, size, 1)) doubtful.push_back(pixel);
+      }
+    }
   }
+  narrow_for(doubtful);
   return zoom;
 }
 

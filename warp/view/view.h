@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+
 #include "warp/lens/camera.h"
 
 namespace undistort {
@@ -19,6 +22,22 @@ struct Eye {
 
   Vec2 source_from_output(Vec2 pixel) const {
     return source.project(view.source_from_view * view.camera.unproject(pixel));
+  }
+
+  // The same for many points, in place.
+  void move_to_source(std::span<Vec2> points) const {
+    std::array<Vec3, 128> storage;
+    const Mat3 rotation = view.source_from_view;
+    while (!points.empty()) {
+      const std::span<Vec2> batch = points.first(std::min(points.size(), storage.size()));
+      const std::span<Vec3> rays(storage.data(), batch.size());
+      view.camera.unproject_all(batch, rays);
+      if (rotation != Mat3{}) {
+        for (Vec3& ray : rays) ray = rotation * ray;
+      }
+      source.project_all(rays, batch);
+      points = points.subspan(batch.size());
+    }
   }
 };
 

@@ -55,6 +55,8 @@ TEST(Parsers, LimitsOnDepthAndSize) {
   }
   expect_vga_camera(plain_ros + "a: " + repeated("[", 60) + repeated("]", 60));
 
+  expect_vga_camera(plain_ros + "topics:\n" + repeated("- [\"a\"]\n", 100));
+
   std::string unfolding = "a0: &a0 [x, x]\n";
   for (int i = 1; i < 40; ++i) {
     const std::string below = "*a" + std::to_string(i - 1);
