@@ -1,5 +1,6 @@
 #include "config/calibration.h"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -48,6 +49,10 @@ void parse_tree(const std::string& text, std::unique_ptr<Field>& tree) {
   std::string_view start = text;
   start = take_piece(start);
   if (start.empty()) throw UsageError("the file is empty");
+  // The parsers hold far more in memory than a value takes in the file, before the tree can count it.
+  constexpr int max_values = 4'000'000;
+  if (std::count(text.begin(), text.end(), ',') + std::count(text.begin(), text.end(), '<') > max_values)
+    throw UsageError(too_many_message);
   if (start.starts_with('<')) return parse_xml(text, *tree);
   if (!start.starts_with('{') && !start.starts_with('[') && !start.starts_with('/')) return parse_yaml(text, *tree);
 

@@ -28,7 +28,7 @@ void Field::charge(std::size_t bytes) {
   if (depth > max_nesting) throw UsageError(too_deep_message);
   // YAML's aliases can unfold a small file without bound.
   constexpr std::size_t max_bytes = std::size_t{512} << 20;
-  if ((root->bytes_ += bytes) > max_bytes) throw UsageError("the file holds too many values to be a calibration");
+  if ((root->bytes_ += bytes) > max_bytes) throw UsageError(too_many_message);
 }
 
 Field& Field::add(std::string_view name, std::string_view text) {

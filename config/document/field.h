@@ -73,5 +73,6 @@ class Field {
 
 inline constexpr int max_nesting = 64;
 inline constexpr const char* too_deep_message = "the file is nested more than 64 deep";
+inline constexpr const char* too_many_message = "the file holds too many values to be a calibration";
 
 }  // namespace undistort

@@ -66,6 +66,8 @@ std::string decode_text(std::string bytes) {
   for (std::size_t i = 0; i < bytes.size(); ++i) {
     if (bytes[i] == '\r' && bytes[i + 1] != '\n') bytes[i] = '\n';
   }
+  // Text that was copied from a web page has no-break spaces.
+  for (std::size_t at = 0; (at = bytes.find("\xC2\xA0", at)) != std::string::npos;) bytes.replace(at, 2, " \r");
   std::erase(bytes, '\r');
   return bytes;
 }

@@ -127,7 +127,8 @@ void parse_yaml(std::string_view text, Field& root) {
     YamlTreeBuilder builder(root);
     parser.HandleNextDocument(builder);
   } catch (const YAML::Exception& error) {
-    throw UsageError("line " + std::to_string(error.mark.line + 1) + ": " + printable(error.msg, 120));
+    throw UsageError("line " + std::to_string(error.mark.line + 1) + ": " + printable(error.msg, 120) +
+                     (text.find("\n\t") != std::string_view::npos ? "; indent with spaces, not tabs" : ""));
   }
 }
 

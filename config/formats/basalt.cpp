@@ -45,7 +45,8 @@ Cameras read_basalt(const Field& root) {
   const Field* wrapper = root.find("value0");
   const Field& rig = wrapper != nullptr ? *wrapper : root;
   const Field* entries = rig.find("intrinsics");
-  if (entries == nullptr || entries->children().empty() || entries->children()[0]->find("cameratype") == nullptr)
+  if (entries == nullptr || entries->children().empty() ||
+      (wrapper == nullptr && entries->children()[0]->find("cameratype") == nullptr))
     return {};
 
   const auto item = [&](std::string_view key, std::size_t index) {

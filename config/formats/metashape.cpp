@@ -49,7 +49,7 @@ const Field* best_metashape_calibration(const Field& sensor) {
 
 Cameras read_metashape(const Field& root) {
   const Field* projection = root.find("projection");
-  if (projection != nullptr && projection->count() == 1 && root.find({"f", "fx"}) != nullptr) {
+  if (projection != nullptr && projection->count() < 9 && root.find({"f", "fx"}) != nullptr) {
     return {read_metashape_camera(root, *projection)};
   }
   Cameras cameras;

@@ -93,6 +93,8 @@ std::vector<double> named_coefficients(const Field& holder, const std::string& m
   if (model == "fisheye") return holder.numbers_or_zeros({"k1", "k2", "k3", "k4"});
   if (model == "double_sphere") return {holder.at("xi").number(), holder.at("alpha").number()};
   if (model == "extended_unified") return {holder.at("alpha").number(), holder.at("beta").number()};
+  if (holder.find("k1") == nullptr)
+    holder.fail("alpha alone does not say which lens model this is; add distortion_model");
   if (holder.find("k4") != nullptr && holder.find({"p1", "k5"}) == nullptr) {
     holder.at("k4").fail(
         "k1 to k4 alone suggest a fisheye; add distortion_model: equidistant to the file if it is one");

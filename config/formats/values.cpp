@@ -152,11 +152,11 @@ std::optional<std::string> model_for_label(const Field& label) {
        {"radialtangential", "rationalpolynomial", "rational", "brownconrady", "brown", "opencv", "fullopencv"}},
       {"fisheye", {"equidistant", "equi", "kannalabrandt", "kannalabrandt4", "kannalabrandt8", "kb4", "opencvfisheye"}},
       {"unified", {"omni", "omnidir", "mei"}},
-      {"extended_unified", {"eucm"}},
-      {"double_sphere", {"ds"}}};
+      {"extended_unified", {"eucm", "extendedunified"}},
+      {"double_sphere", {"ds", "doublesphere"}}};
   const std::string word = simplified(label.text());
   for (const auto& [model, words] : labels) {
-    if (word == simplified(model) || std::count(words.begin(), words.end(), word) > 0) return model;
+    if (std::count(words.begin(), words.end(), word) > 0) return model;
   }
   // The names in our own camera files.
   if (is_lens_model(word)) return word;

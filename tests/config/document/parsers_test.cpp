@@ -28,6 +28,7 @@ TEST(Parsers, AFileReadsTheSameHoweverItWasSaved) {
   expect_vga_camera(replaced(plain_ros, "  ", "\t"));
   expect_vga_camera("base: &size {image_width: 1, image_height: 480}\n<<: *size\n" +
                     replaced(plain_ros, "image_height: 480\n", ""));
+  expect_vga_camera(replaced(plain_ros, ": ", ":\xC2\xA0"));
   std::string utf16 = "\xFF\xFE";
   for (const char c : plain_ros) utf16 += {c, '\0'};
   expect_vga_camera(utf16);

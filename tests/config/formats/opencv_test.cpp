@@ -48,6 +48,7 @@ TEST(OpenCvFiles, ModelLabels) {
   expect_vga_camera(replaced(plain_ros, "plumb_bob", "Equidistant"), fisheye);
   EXPECT_THAT(refusal_of(replaced(four, "plumb_bob", "equidistant"), {.model = ModelChoice::radtan}),
               HasSubstr("contradicts"));
+  EXPECT_THAT(refusal_of(replaced(plain_ros, "plumb_bob", "鱼眼")), HasSubstr("not supported"));
   EXPECT_THAT(refusal_of(replaced(plain_ros, "plumb_bob", "cahvor")),
               HasSubstr("distortion_model: the lens model 'cahvor'"));
 }

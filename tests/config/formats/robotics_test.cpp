@@ -55,6 +55,7 @@ TEST(BasaltFiles, ModelsAndPoses) {
                   {"px": 0, "py": 0.1, "pz": 0, "qx": 0, "qy": 0, "qz": 0, "qw": 1}]}})";
   expect_vga_camera(file, {"extended_unified", {0.6, 1}}, {.camera = "cam0"});
   expect_vga_camera(file, {"double_sphere", {-0.2, 0.6}}, {.camera = "1"});
+  EXPECT_THAT(refusal_of(replaced(file, "camera_type", "kind")), HasSubstr("camera_type is missing"));
   EXPECT_LT(norm(second_camera_position(parsed(file)) - Vec3{0.1, 0, 0}), 1e-12);
 }
 
