@@ -42,8 +42,19 @@ struct Corrector::State {
     return {{frame.size.width / 2, frame.size.height}, frame.quarter_turns};
   }
 
+  Placement place_picture(Size calibrated, FrameShape picture) const {
+    return naming_errors(map ? settings.map.string() : rig->origin(),
+                         [&] { return place(calibrated, picture, settings.aspect_change); });
+  }
+
   std::pair<Correction, Placement> fit(FrameShape frame) const {
-    if (map) return {{{std::make_shared<StoredMapping>(map, frame.size)}}, {frame.size, frame.size}};
+    if (map) {
+      const Placement placement = place_picture(map->source.value_or(frame.size), frame);
+      const auto mapping = std::make_shared<StoredMapping>(map, placement.calibrated);
+      return {{{reframed(mapping, {placement.stored_from_calibrated(), frame.size},
+                         turned_back(map->size, placement.quarter_turns))}},
+              placement};
+    }
 
     const Setup setup = rig->setup(picture_in(frame));
     const int turns = setup.placement.quarter_turns;
@@ -83,9 +94,7 @@ Correction Corrector::refit(FrameShape first, FrameShape frame) const {
   auto [correction, before] = state_->fit(first);
   if (frame == first) return correction;
   const FrameShape picture = state_->picture_in(frame);
-  const Size calibrated = before.calibrated;
-  const Placement now = naming_errors(input_files()[0].string(),
-                                      [&] { return place(calibrated, picture, state_->settings.aspect_change); });
+  const Placement now = state_->place_picture(before.calibrated, picture);
   logger().info("the frames change from {} to {}; the view stays the same", to_string(first.size),
                 to_string(frame.size));
   const Reframing source{now.stored_from_calibrated() * inverse(before.stored_from_calibrated()), picture.size};
@@ -101,7 +110,7 @@ std::vector<std::filesystem::path> Corrector::input_files() const {
 }
 
 std::optional<Size> Corrector::natural_size() const {
-  if (state_->map) return state_->map->size;
+  if (state_->map) return state_->map->source.value_or(state_->map->size);
   std::optional<Size> size = state_->rig->natural_size();
   if (size && state_->is_side_by_side()) size->width *= 2;
   return size;

@@ -1,9 +1,11 @@
 #include "config/map_file.h"
 
+#include <array>
 #include <fstream>
 
 #include "config/document/npy.h"
 #include "config/document/text.h"
+#include "config/formats/values.h"
 #include "config/naming_errors.h"
 
 namespace undistort {
@@ -20,10 +22,20 @@ StoredMap read_npy_map(const std::filesystem::path& path) {
   }
   StoredMap map{{static_cast<int>(shape[1]), static_cast<int>(shape[0])}, std::vector<float>(array.count())};
   for (std::size_t i = 0; i < array.count(); ++i) map.values[i] = static_cast<float>(array.number(i));
+  const std::vector<std::string_view> words = split(array.comment(), " x\n");
+  if (words.size() == 3 && words[0] == "source") {
+    Field root;
+    map.source = read_size(root.add("source", std::string(words[1]) + " " + std::string(words[2])));
+  }
   return map;
 }
 
 }  // namespace
+
+std::string encode_npy_map(std::span<const float> positions, Size size, Size source) {
+  return npy_float32_header(std::array{size.height, size.width, 2}, "source " + to_string(source))
+      .append(reinterpret_cast<const char*>(positions.data()), positions.size_bytes());
+}
 
 StoredMap read_stored_map(const GeometrySettings& settings) {
   const ViewOptions& view = settings.view;

@@ -35,6 +35,10 @@ NpyArray::NpyArray(std::string_view bytes) {
   if (header_bytes > bytes.size()) throw UsageError("the NumPy array is cut short");
   data_ = bytes.substr(header_bytes);
 
+  if (const std::size_t mark = bytes.substr(0, header_bytes).find('#'); mark != std::string_view::npos) {
+    comment_ = bytes.substr(mark + 1, header_bytes - mark - 1);
+  }
+
   // The header is a Python dictionary, which is YAML once its tuples are lists.
   std::string literal(bytes.substr(0, header_bytes));
   std::replace(literal.begin(), literal.end(), '(', '[');
@@ -85,10 +89,11 @@ std::string NpyArray::text() const {
   return result;
 }
 
-std::string npy_float32_header(std::span<const int> shape) {
+std::string npy_float32_header(std::span<const int> shape, std::string_view comment) {
   std::string literal = "{'descr': '<f4', 'fortran_order': False, 'shape': (";
   for (const int side : shape) literal += std::to_string(side) + ", ";
   literal += "), }";
+  if (!comment.empty()) literal.append(" # ").append(comment);
   constexpr char length = 118;  // Aligns the data to 128 bytes.
   literal.resize(length - 1, ' ');
   return std::string(npy_magic) + std::string{1, 0, length, 0} + literal + '\n';

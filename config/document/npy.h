@@ -22,6 +22,8 @@ class NpyArray {
   double number(std::size_t index) const;
   // The ASCII characters of a string array; empty for any other.
   std::string text() const;
+  // What follows a # in the header, which NumPy passes over.
+  std::string_view comment() const { return comment_; }
 
  private:
   std::vector<std::size_t> shape_;
@@ -32,9 +34,10 @@ class NpyArray {
   std::size_t item_bytes_ = 0;
   double (*read_)(const char*, bool) = nullptr;
   std::string_view data_;
+  std::string_view comment_;
 };
 
 // What precedes the data in the file of a float32 array.
-std::string npy_float32_header(std::span<const int> shape);
+std::string npy_float32_header(std::span<const int> shape, std::string_view comment = {});
 
 }  // namespace undistort

@@ -1,7 +1,7 @@
 #include "pipeline/geometry/map_export.h"
 
-#include "config/document/npy.h"
 #include "config/document/text.h"
+#include "config/map_file.h"
 #include "pipeline/output_file.h"
 #include "pipeline/still_file.h"
 #include "pipeline/undistorter.h"
@@ -14,11 +14,6 @@ template <class Sample>
 Sample& sample_at(const FrameView& frame, int component, int x, int y) {
   const Component& place = frame.format.layout->components[component];
   return reinterpret_cast<Sample*>(frame.planes[place.plane].row(y))[place.offset + x * place.step];
-}
-
-std::string encode_npy_map(const std::vector<float>& positions, Size size) {
-  return npy_float32_header(std::array{size.height, size.width, 2})
-      .append(reinterpret_cast<const char*>(positions.data()), positions.size() * sizeof(float));
 }
 
 std::string encode_st_map(const std::vector<float>& positions, Size size, Size source) {
@@ -63,7 +58,8 @@ void export_map(const GeometrySettings& geometry, const MapExportSettings& setti
   }
   const std::vector<float> positions = undistorter.source_positions(*source);
   const Size size = correction.output_size();
-  files.front().write(type == "npy" ? encode_npy_map(positions, size) : encode_st_map(positions, size, *source));
+  files.front().write(type == "npy" ? encode_npy_map(positions, size, *source)
+                                    : encode_st_map(positions, size, *source));
   for (OutputFile& file : files) file.commit();
 }
 

@@ -3,6 +3,7 @@
 #include <opencv2/calib3d.hpp>
 #include <opencv2/imgproc.hpp>
 
+#include "config/map_file.h"
 #include "tests/config/fixtures.h"
 #include "tests/support/mappings.h"
 #include "warp/view/coverage.h"
@@ -158,6 +159,13 @@ TEST_F(CorrectorTest, APairGivesTheSameViewsApartAndSideBySide) {
     EXPECT_EQ(output_camera(both, 0).camera.matrix(), output_camera(both, 1).camera.matrix());
     EXPECT_NEAR(output_camera(both, 1).record.view->translation.x, -0.1, 1e-6);
   }
+}
+
+TEST_F(CorrectorTest, AnExportedMapKnowsItsSourcesSize) {
+  const Corrector stored({.map = folder.write("map.npy", encode_npy_map(std::array{10.0F, 20.0F}, {1, 1}, vga.size))});
+  EXPECT_EQ(source_of(stored.fit(vga), {0, 0}), (Vec2{10, 20}));
+  EXPECT_EQ(source_of(stored.fit({{1280, 960}}), {0, 0}), (Vec2{20.5, 40.5}));
+  EXPECT_THAT(refusal([&] { stored.fit({{1280, 720}}); }), AllOf(HasSubstr("map.npy"), HasSubstr("640x480")));
 }
 
 TEST_F(CorrectorTest, RefusesOptionsThatCannotWork) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "warp/mapping.h"
@@ -13,6 +14,7 @@ struct StoredMap {
   std::vector<float> values;
   // An ST map holds shares of the source's sides instead, from its bottom left corner, and so fits any size.
   bool is_st = false;
+  std::optional<Size> source;  // The frames that it was made for, if it says.
 };
 
 constexpr Affine2 pixel_from_st(Size source) {
