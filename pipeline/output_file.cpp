@@ -55,7 +55,8 @@ OutputRules::OutputRules(bool overwrite, std::span<const std::filesystem::path> 
 
 void OutputRules::check(const std::filesystem::path& path) const {
   struct stat status {};
-  if (stat(path.c_str(), &status) != 0) {
+  // A link to nothing still has the name.
+  if (stat(path.c_str(), &status) != 0 && (errno != ENOENT || lstat(path.c_str(), &status) != 0)) {
     if (errno != ENOENT) fail_to_write(path, errno);
     return;
   }

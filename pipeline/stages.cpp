@@ -3,12 +3,11 @@
 #include <atomic>
 #include <chrono>
 #include <deque>
-#include <exception>
-#include <thread>
 
 #include "cuda/trace.h"
 #include "pipeline/bounded_queue.h"
 #include "pipeline/frame_warp.h"
+#include "pipeline/run_together.h"
 
 namespace undistort {
 namespace {
@@ -79,24 +78,6 @@ double encode_stage(const Stages& stages, BoundedQueue<Step>& in, const std::sto
   const Clock::time_point start = Clock::now();
   if (!abort.stop_requested()) stages.sink.finish();
   return milliseconds_since(start);
-}
-
-void run_together(const std::vector<std::function<void()>>& tasks, std::stop_source& abort) {
-  std::exception_ptr failure;
-  const auto guarded = [&](const std::function<void()>& task) {
-    try {
-      task();
-    } catch (...) {
-      // Only the first request succeeds; later failures are its echoes.
-      if (abort.request_stop()) failure = std::current_exception();
-    }
-  };
-  std::vector<std::jthread> threads;
-  guarded([&] {
-    for (const std::function<void()>& task : tasks) threads.emplace_back(guarded, std::cref(task));
-  });
-  threads.clear();
-  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace

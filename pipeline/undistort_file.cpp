@@ -3,11 +3,14 @@
 #include <chrono>
 #include <deque>
 #include <future>
+#include <iostream>
 #include <mutex>
 #include <set>
 
+#include "config/log.h"
 #include "pipeline/ffmpeg/byte_stream.h"
 #include "pipeline/ffmpeg/log_watch.h"
+#include "pipeline/run_together.h"
 #include "pipeline/stages.h"
 #include "pipeline/still_file.h"
 #include "warp/error.h"
@@ -96,6 +99,10 @@ void open_outputs(Route& route, const FileSettings& settings, const OutputRules&
     for (const CameraFile& camera : route.correction.camera_files) {
       route.companions.emplace_back(route.files.output.string() + camera.suffix, rules).write(camera.text);
     }
+    const std::string older_camera = route.files.output.string() + ".camera.yaml";
+    if (route.correction.camera_files.empty() && std::filesystem::exists(older_camera)) {
+      logger().warn("{}: is from an earlier run, and does not describe this output", older_camera);
+    }
   }
   if (!route.files.mask.empty()) {
     const Frame mask = route.engine->valid_mask(size_of(route.first_frame()));
@@ -135,18 +142,25 @@ class FileRun {
     for (const Route& route : routes_) {
       if (is_file_output(route.files.output)) rules.check(route.files.output);
     }
-    if (!settings_.stats.empty()) stats_file_.emplace(settings_.stats, rules);
+    if (!settings_.stats.empty() && !is_standard_stream(settings_.stats)) stats_file_.emplace(settings_.stats, rules);
 
+    // Side by side, since one program may be feeding a pair through two pipes.
+    std::vector<std::function<void()>> openings;
     for (Route& route : routes_) {
       // A GPU takes as long to start as an input to open.
       route.backend = std::async(std::launch::async, control_.backend ? control_.backend : make_backend,
                                  std::cref(settings_.engine));
-      route.source = open_source(route.files.input, settings_, route.ring, unblock_.get_token());
-      read_first_frame(route, settings_);
-      start_engine(route, settings_.engine);
+      openings.emplace_back([&] {
+        route.source = open_source(route.files.input, settings_, route.ring, unblock_.get_token());
+        read_first_frame(route, settings_);
+        start_engine(route, settings_.engine);
+      });
+    }
+    run_together(openings, abort_);
+    for (Route& route : routes_) {
+      open_outputs(route, settings_, rules, unblock_.get_token());
       progress_.expected_frames += route.source->info().expected_frames;
     }
-    for (Route& route : routes_) open_outputs(route, settings_, rules, unblock_.get_token());
   }
 
   void count_frame(const StageMilliseconds& costs, double latency_ms) {
@@ -179,6 +193,7 @@ class FileRun {
     }
     for (Route& route : routes_) route.sink->commit();
     if (stats_file_) stats_file_->commit();
+    if (is_standard_stream(settings_.stats)) std::cout << stats_json(report.stats);
     return report;
   }
 

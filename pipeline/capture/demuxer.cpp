@@ -66,6 +66,12 @@ void Demuxer::open_container(const std::filesystem::path& path) {
   }
   check(result, name_, "read");
   container_.reset(container);
+
+  if (bytes_.context()->seekable != 0 || !is_named(format.name, "mov") || container->nb_streams == 0) return;
+  const AVIndexEntry* first = avformat_index_get_entry(container->streams[0], 0);
+  if (first != nullptr && first->pos < avio_tell(bytes_.context())) {
+    throw Error(name_.string() + ": has its index at the end, so it cannot come through a pipe; name the file itself");
+  }
 }
 
 void Demuxer::find_video() {
@@ -157,11 +163,16 @@ std::string Demuxer::shortfall() const {
 
   std::int64_t declared =
       container_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM ? container_->duration : 0;
-  // The AVI demuxer scales the duration down to fit a short file, but leaves the count of ticks.
-  if (is_named(format, "avi")) declared = to_microseconds(video_->nb_frames, *video_);
+  std::int64_t tolerance = AV_TIME_BASE;  // A last frame's duration may not be stored.
+  if (is_named(format, "avi")) {
+    // Its demuxer scales the duration down to fit a short file, but leaves the count of ticks.
+    constexpr std::int64_t streamed_length = 1 << 30;
+    declared = video_->nb_frames < streamed_length ? to_microseconds(video_->nb_frames, *video_) : 0;
+    if (video_->duration < video_->nb_frames) tolerance = 0;
+  }
   // A duration may or may not count from the start time; the smaller claim raises no false alarm.
   const std::int64_t found = reached_ - std::min<std::int64_t>(origin_, 0);
-  const std::int64_t tolerance = is_named(format, "avi") ? 0 : AV_TIME_BASE;
+
   // MP4's demuxer reports each sample that its index lacks data for, and its edit lists may end in a pause.
   if (declared <= 0 || found >= declared - tolerance - 1 || is_named(format, "mov,gif,apng")) return "";
   return fmt::format("it ends at {:.2f} s of the {:.2f} s that it declares", found * 1e-6, declared * 1e-6);

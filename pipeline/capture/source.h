@@ -47,6 +47,10 @@ struct SourceInfo {
   // Null for stills. Reading changes them, so look at them only before the stages start.
   const AVFormatContext* container = nullptr;
   const AVStream* video = nullptr;
+
+  bool is_from(const char* formats) const {
+    return container != nullptr && is_named(container->iformat->name, formats);
+  }
 };
 
 // What is wrong with an input, a line for each of the first few places.

@@ -98,8 +98,8 @@ void CarriedStreams::add(const AVStream& input, const SinkSetup& setup, const AV
         converters, [&](const auto& converter) { return container_.holds(converter->parameters(), video); });
     if (fitting == converters.end()) {
       const bool is_pcm = stream_label(input).starts_with("pcm_");
-      const bool is_quicktime = is_named(setup.source.container->iformat->name, "mov");
-      const char* better = kind == Extra::data         ? (is_quicktime ? ".mp4" : ".ts")
+
+      const char* better = kind == Extra::data         ? (setup.source.is_from("mov") ? ".mp4" : ".ts")
                            : container_.is("matroska") ? ".mov or .nut"
                            : is_pcm                    ? ".mov or .mkv"
                                                        : ".mkv";
@@ -144,6 +144,7 @@ bool CarriedStreams::add_cover(const AVStream& input) {
 AVStream& CarriedStreams::add_like(const AVStream& input, const AVCodecParameters& parameters) {
   AVStream& output = container_.add_stream(muxer_, parameters);
   if (parameters.codec_type != AVMEDIA_TYPE_AUDIO) output.time_base = input.time_base;
+  output.avg_frame_rate = input.avg_frame_rate;
   output.disposition = input.disposition;
   av_dict_copy(&output.metadata, input.metadata, 0);
   return output;

@@ -30,7 +30,7 @@ const AVOutputFormat* format_like_input(const SourceInfo& source) {
 }  // namespace
 
 Container::Container(const std::filesystem::path& output, bool is_stream, const SourceInfo& source)
-    : stand_in_(stand_in_name(output)) {
+    : stand_in_(stand_in_name(output)), frame_rate_(source.frame_rate) {
   format_ = av_guess_format(nullptr, stand_in_.c_str(), nullptr);
   if (av_match_ext(stand_in_.c_str(), "png") != 0) format_ = av_guess_format("apng", nullptr, nullptr);
   if (format_ == nullptr && is_stream) format_ = av_guess_format("yuv4mpegpipe", nullptr, nullptr);
@@ -79,10 +79,7 @@ bool Container::holds_video(AVCodecID codec) const {
   if (is(program_streams)) return is_named(avcodec_get_name(codec), program_stream_codecs);
   if (is("ogg,ogv")) return codec == AV_CODEC_ID_THEORA || codec == AV_CODEC_ID_VP8;
   if (is("webm")) return codec == AV_CODEC_ID_VP8 || codec == AV_CODEC_ID_VP9 || codec == AV_CODEC_ID_AV1;
-  // Matroska and QuickTime take the rest under AVI's codes.
-  if (is("matroska,mov") &&
-      av_codec_get_tag(std::array<const AVCodecTag*, 2>{avformat_get_riff_video_tags()}.data(), codec) != 0)
-    return true;
+  if (is("matroska,mov")) return true;  // They take more than they declare; the trial header decides.
   return avformat_query_codec(format_, codec, FF_COMPLIANCE_NORMAL) != 0;
 }
 
@@ -99,7 +96,8 @@ bool Container::holds(const AVCodecParameters& stream, const AVCodecParameters& 
   if (stream.codec_type == AVMEDIA_TYPE_DATA && !is("mp4,mov,nut")) return false;
 
   const MuxerPtr trial = new_muxer();
-  add_stream(*trial, video);
+  add_stream(*trial, video).avg_frame_rate = frame_rate_;
+  trial->streams[0]->time_base = av_inv_q(frame_rate_);
   if (&stream != &video) add_stream(*trial, stream);
   if (avio_open_dyn_buf(&trial->pb) < 0) throw std::bad_alloc();
   const bool accepted = avformat_write_header(trial.get(), nullptr) >= 0;

@@ -41,6 +41,7 @@ class Container {
  private:
   const AVOutputFormat* format_;
   std::string stand_in_;
+  AVRational frame_rate_;
 };
 
 }  // namespace undistort

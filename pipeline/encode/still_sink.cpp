@@ -13,6 +13,13 @@
 namespace undistort {
 namespace {
 
+// A profile for other channels than the frame's, as a CMYK source's is, would make the file invalid.
+std::string_view fitting_icc_profile(const AVFrame& frame) {
+  const std::string_view profile = frame_side_data(frame, AV_FRAME_DATA_ICC_PROFILE);
+  const char* space = color_model(pixel_format_of(frame)) == ColorModel::gray ? "GRAY" : "RGB ";
+  return profile.size() >= 20 && profile.substr(16, 4) == space ? profile : "";
+}
+
 int parse_jpeg_quality(const std::string& key, const std::string& value, const std::filesystem::path& name) {
   int quality = 0;
   const char* end = value.data() + value.size();
@@ -98,7 +105,7 @@ void StillSink::write(Picture picture) {
 void StillSink::write_file(const Picture& picture) const {
   AVFrame& frame = *picture.frame;
   const bool keeps_tags = !settings_.encode.drop.contains(Extra::tags);
-  const std::string icc_profile(keeps_tags ? frame_side_data(frame, AV_FRAME_DATA_ICC_PROFILE) : "");
+  const std::string icc_profile(keeps_tags ? fitting_icc_profile(frame) : "");
   av_frame_remove_side_data(&frame, AV_FRAME_DATA_ICC_PROFILE);
   frame.sample_aspect_ratio = source_.pixel_aspect;
   frame.pts = 0;

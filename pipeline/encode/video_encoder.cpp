@@ -15,7 +15,10 @@ constexpr std::int64_t deepest_reordering = 64;  // Frames.
 
 std::vector<const AVCodec*> default_encoders(const SourceInfo& source, const Container& container) {
   std::vector<AVCodecID> codecs;
-  if (source.kind == SourceKind::video) codecs.push_back(source.codec);
+  // QuickTime has few uncompressed formats, and would resample the chroma of others.
+  const bool changes_raw_format =
+      source.codec == AV_CODEC_ID_RAWVIDEO && container.is_mp4_family() && !source.is_from("mov");
+  if (source.kind == SourceKind::video && !changes_raw_format) codecs.push_back(source.codec);
   if (source.lossless && container.is("mov")) codecs.insert(codecs.end(), {AV_CODEC_ID_H264, AV_CODEC_ID_PNG});
   if (source.lossless && !container.is("mp4")) codecs.push_back(AV_CODEC_ID_FFV1);
   codecs.insert(codecs.end(), {AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_VP9, AV_CODEC_ID_PRORES,
@@ -48,7 +51,8 @@ ColorRules color_rules(AVCodecID codec, const Container& container) {
 
 }  // namespace
 
-VideoEncoder::VideoEncoder(const SinkSetup& setup, const Container& container) : name_(setup.name()) {
+VideoEncoder::VideoEncoder(const SinkSetup& setup, const Container& container)
+    : name_(setup.name()), settings_(setup.settings) {
   const bool is_named_codec = !setup.settings.encode.codec.empty();
   const bool lossless = setup.source.lossless && !is_named_codec;
   const bool is_y4m = container.is("yuv4mpegpipe");
@@ -83,7 +87,8 @@ VideoEncoder::VideoEncoder(const SinkSetup& setup, const Container& container) :
 
 void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& setup, const Container& container) {
   const std::string subject = name_.string() + ": " + (container.is("yuv4mpegpipe") ? "YUV4MPEG" : encoder.name);
-  const std::string misfit = subject + " does not go in this type of file; use .mkv or another --codec";
+  const std::string misfit = subject + " does not go in this type of file; use " +
+                             (container.is("matroska") ? ".mov" : ".mkv") + " or another --codec";
   if (!container.holds_video(encoder.id)) throw UsageError(misfit);
 
   const bool is_uncompressed = encoder.id == AV_CODEC_ID_RAWVIDEO || encoder.id == AV_CODEC_ID_WRAPPED_AVFRAME;
@@ -102,6 +107,7 @@ void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& 
                      av_get_pix_fmt_name(pixels) + " accepts the loss");
   }
 
+  kept_format_ = decoded;
   format_ = picture_format(setup.first, pixels, color_rules(encoder.id, container));
   context_ = open_encoder({.encoder = encoder,
                            .source = setup.source,
@@ -116,8 +122,18 @@ void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& 
   check(avcodec_parameters_from_context(parameters_.get(), context_.get()), name_, "describe the video");
   // Apple's players take HEVC only under this tag.
   if (encoder.id == AV_CODEC_ID_HEVC && container.is_mp4_family()) parameters_->codec_tag = MKTAG('h', 'v', 'c', '1');
-  if (!container.holds_only_pictures() && !container.is("mxf,dv") && !container.holds(*parameters_, *parameters_))
-    throw UsageError(misfit);
+  if (!container.holds_only_pictures() && !container.holds(*parameters_, *parameters_)) throw UsageError(misfit);
+}
+
+const PictureFormat& VideoEncoder::format_for(const AVFrame& source) const {
+  const AVPixelFormat kept = format_to_keep(source, settings_.engine.sampling.interpolation);
+  const std::string loss = kept == kept_format_ ? "" : format_loss(kept, format_.pixels);
+  if (!loss.empty() && settings_.encode.pixel_format.empty()) {
+    throw UsageError(
+        fmt::format("{}: the input changes from {} to {}, whose {} would be lost; choose one with --pix-fmt",
+                    name_.string(), av_get_pix_fmt_name(kept_format_), av_get_pix_fmt_name(kept), loss));
+  }
+  return format_;
 }
 
 void VideoEncoder::send(FramePtr frame) {

@@ -15,7 +15,8 @@ class VideoEncoder {
   // Throws UsageError if no encoder would keep what the input has.
   VideoEncoder(const SinkSetup& setup, const Container& container);
 
-  const PictureFormat& format() const { return format_; }
+  // The one format of all frames. Throws UsageError if a later frame has more than the first, and would lose it.
+  const PictureFormat& format_for(const AVFrame& source) const;
   const AVCodecContext& context() const { return *context_; }
   const AVCodecParameters& parameters() const { return *parameters_; }
 
@@ -34,6 +35,8 @@ class VideoEncoder {
   std::int64_t time_of(std::int64_t number) const;
 
   std::filesystem::path name_;
+  const FileSettings& settings_;
+  AVPixelFormat kept_format_ = AV_PIX_FMT_NONE;  // Of the first frame.
   PictureFormat format_;
   CodecPtr context_;
   ParametersPtr parameters_ = new_parameters();

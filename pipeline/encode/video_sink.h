@@ -11,7 +11,7 @@ class VideoSink : public Sink {
  public:
   explicit VideoSink(const SinkSetup& setup);
 
-  PictureFormat format_for(const AVFrame& /*source*/) const override { return encoder_.format(); }
+  PictureFormat format_for(const AVFrame& source) const override { return encoder_.format_for(source); }
   void write(Picture picture) override;
   void finish() override;
   void commit() override;

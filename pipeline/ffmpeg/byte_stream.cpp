@@ -17,6 +17,34 @@ constexpr int stream_buffer_bytes = 1 << 18;
 constexpr int pipe_capacity_bytes = 1 << 20;  // The most that Linux grants by default.
 constexpr int stop_check_ms = 100;
 
+// False if it was stopped first.
+bool wait_until_ready(int file, short event, const std::stop_token& stop) {
+  pollfd wanted{.fd = file, .events = event};
+  while (poll(&wanted, 1, stop_check_ms) <= 0) {
+    if (stop.stop_requested()) return false;
+  }
+  return true;
+}
+
+// Like open(), but the wait for a named pipe's other end can be stopped, which gives EINTR.
+int open_named(const std::filesystem::path& path, bool writing, const std::stop_token& stop) {
+  std::error_code ignored;
+  const int flags = (writing ? O_WRONLY : O_RDONLY) | O_CLOEXEC | O_NOCTTY;
+  if (!std::filesystem::is_fifo(path, ignored)) return open(path.c_str(), flags);
+  while (!stop.stop_requested()) {
+    const int file = open(path.c_str(), flags | O_NONBLOCK);
+    if (file < 0 && errno == ENXIO) {
+      poll(nullptr, 0, stop_check_ms);
+    } else if (file < 0 || writing || wait_until_ready(file, POLLIN, stop)) {
+      return file;
+    } else {
+      close(file);
+    }
+  }
+  errno = EINTR;
+  return -1;
+}
+
 }  // namespace
 
 ByteStream::Descriptor::~Descriptor() {
@@ -35,9 +63,9 @@ ByteStream::ByteStream(const std::filesystem::path& path, std::filesystem::path 
   const bool writing = direction == Direction::write;
   int& file = descriptor_.number;
   file = is_standard_stream(path) ? fcntl(writing ? STDOUT_FILENO : STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                  : open(path.c_str(), (writing ? O_WRONLY : O_RDONLY) | O_CLOEXEC | O_NOCTTY);
+                                  : open_named(path, writing, stop_);
   struct stat status {};
-  if (file < 0 || fstat(file, &status) != 0) check(AVERROR(errno), name_, "open");
+  if (file < 0 || fstat(file, &status) != 0) check(errno == EINTR ? AVERROR_EXIT : AVERROR(errno), name_, "open");
   if (isatty(file) != 0) throw UsageError(name_.string() + ": is a terminal; join it to a pipe or a file");
   if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) {
     descriptor_.original_flags = fcntl(file, F_GETFL);
@@ -63,11 +91,7 @@ ByteStream::ByteStream(const std::filesystem::path& path, std::filesystem::path 
 // Returns 0 if the call that has just failed should be tried again.
 int ByteStream::wait_after_failure(short event) const {
   if (errno != EAGAIN && errno != EINTR) return AVERROR(errno);
-  pollfd wanted{.fd = descriptor_.number, .events = event};
-  while (poll(&wanted, 1, stop_check_ms) <= 0) {
-    if (stop_.stop_requested()) return AVERROR_EXIT;
-  }
-  return 0;
+  return wait_until_ready(descriptor_.number, event, stop_) ? 0 : AVERROR_EXIT;
 }
 
 int ByteStream::read(std::uint8_t* data, int size) const {

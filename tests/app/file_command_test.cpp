@@ -185,6 +185,17 @@ TEST_F(FileCommand, CtrlCLeavesAPlayablePartThatSaysSo) {
   EXPECT_FALSE(names().contains("out.mp4"));
 }
 
+TEST_F(FileCommand, ATerminalShowsABarWithRateAndTimeLeft) {
+  ffmpeg("-f lavfi -i testsrc2=s=160x120:d=1 -preset ultrafast short.mp4");
+  ffmpeg("-stream_loop 79 -i short.mp4 -c copy in.mp4");
+  std::filesystem::create_symlink(undistort_program(), path() / "undistort");
+  const Outcome outcome =
+      Process({"script", "-qec", "./undistort file in.mp4 -c lens.yaml -o out.mp4", "/dev/null"}, "", path()).wait();
+  EXPECT_THAT(outcome.out,
+              testing::ContainsRegex("\\[[# ]+\\] [0-9]+%, [0-9]+ of 2000 frames, [0-9.]+ fps, 0:[0-9]+ left"));
+  EXPECT_THAT(outcome.out, HasSubstr("\x1b[K2000 frames in"));
+}
+
 TEST_F(FileCommand, AFileSizeLimitIsAnErrorAndLeavesNothing) {
   ffmpeg(bars + "in.mp4");
   for (const std::string output : {"out.y4m", "out-%d.bmp"}) {

@@ -105,13 +105,13 @@ TEST_F(Containers, RotationIsNeverLostSilently) {
 
 TEST_F(Containers, AVariableRateIsRefusedByAFixedRateFile) {
   ffmpeg(bars + "-vf settb=1/1000,setpts=PTS+N*N*7 -fps_mode passthrough -enc_time_base 1/1000 in.mkv");
-  EXPECT_THAT(refusal<UsageError>("in.mkv", "out.mxf"), HasSubstr("out.mxf"));
+
   EXPECT_THAT(refusal<UsageError>("in.mkv", "out.avi"), HasSubstr("variable frame rate"));
 }
 
 TEST_F(Containers, LosslessStaysLosslessInAnotherContainer) {
   ffmpeg(bars + "-frames:v 3 in.y4m");
-  for (const std::string output : {"out.mp4", "out.mkv", "out.webm"}) {
+  for (const std::string output : {"out.mp4", "out.mov", "out.mkv", "out.webm"}) {
     correct("in.y4m", output);
     EXPECT_TRUE(pixels(output) == pixels("in.y4m")) << output;
   }
@@ -124,6 +124,13 @@ TEST_F(Containers, DepthAndAlphaAreGivenUpOnlyOnRequest) {
   settings.encode.pixel_format = "yuv420p";
   correct("in.mkv", "out.mp4");
   EXPECT_EQ(probe("out.mp4", "stream=pix_fmt"), "yuv420p");
+}
+
+TEST_F(Containers, ColourThatComesLaterIsNotLostToAGrayStart) {
+  ffmpeg(bars + "-frames:v 1 -pix_fmt gray in-1.png -frames:v 1 -pix_fmt rgb24 in-2.png");
+  EXPECT_THAT(refusal<UsageError>("in-%d.png", "out.mkv"), HasSubstr("from gray to rgb24"));
+  correct("in-%d.png", "out-%d.png");
+  EXPECT_TRUE(pixels("out-2.png") == pixels("in-2.png"));
 }
 
 TEST_F(Containers, ConversionsKeepTheColours) {

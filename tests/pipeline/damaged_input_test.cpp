@@ -74,6 +74,13 @@ TEST_F(Damaged, ACaptureThatBeginsBetweenKeyFramesIsSound) {
   EXPECT_EQ(probe("out.mp4", "stream=nb_read_frames"), "50");
 }
 
+TEST_F(Damaged, FilesThatWereWrittenToAPipeAreSound) {
+  for (const std::string format : {"avi", "matroska", "flv"}) {
+    write("in." + format, ffmpeg(bars + "-f " + format + " -"));
+    correct("in." + format, "null");
+  }
+}
+
 TEST_F(Damaged, ABadFileInASequenceCostsOnlyItself) {
   ffmpeg(bars + "-frames:v 3 in-%d.png");
   write("in-2.png", "no picture");

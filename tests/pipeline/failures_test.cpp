@@ -180,6 +180,20 @@ TEST_F(Failures, AFailureEndsAWaitForInput) {
   close(pipe);
 }
 
+TEST_F(Failures, AnInterruptionEndsAWaitForAPipesOtherEnd) {
+  ffmpeg(bars + "in.mp4");
+  mkfifo((path() / "pipe.y4m").c_str(), 0600);
+  for (const auto& [input, output] : {std::pair{"pipe.y4m", "out.mp4"}, {"in.mp4", "pipe.y4m"}}) {
+    std::stop_source interrupt;
+    control.interrupt = interrupt.get_token();
+    const std::jthread later([&] {
+      std::this_thread::sleep_for(std::chrono::milliseconds(150));
+      interrupt.request_stop();
+    });
+    EXPECT_THAT(refusal<Error>(input, output), HasSubstr("pipe.y4m: cannot open: interrupted"));
+  }
+}
+
 TEST_F(Failures, AFailureEndsAWaitForOutput) {
   make_long_clip();
   const int pipe = make_idle_pipe("out.y4m");

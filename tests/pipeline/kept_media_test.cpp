@@ -85,6 +85,7 @@ const std::vector<MediaKind> media_kinds = {
     {"yuv4mpeg", "y4m", "-vf setsar=8/9 -r 24000/1001", true},
     {"vp9_and_opus", "webm", MediaFolder::tone + "-c:v libvpx-vp9 -deadline realtime -c:a libopus"},
     {"mpeg4", "avi", MediaFolder::tone + "-c:v mpeg4 -q:v 3 -c:a pcm_s16le"},
+    {"mxf", "mxf", MediaFolder::tone + "-q:v 3"},
     {"av1", "mkv", "-c:v libaom-av1 -cpu-used 8 -frames:v 3"},
     {"makers_tags", "mp4", "-metadata firmware=H22 -metadata title=Ride -movflags use_metadata_tags"},
     {"still_8_bit", "png", "-frames:v 1 -pix_fmt rgb24", true},
