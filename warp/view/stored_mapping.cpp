@@ -21,24 +21,34 @@ Vec2 StoredMapping::stored(int x, int y) const {
 
 Vec2 StoredMapping::interpolated(Vec2 p) const {
   if (!is_finite(p)) return no_point;
-  // Of two pixels equally near, the first counts.
-  const int x = static_cast<int>(std::clamp(std::ceil(p.x - 0.5), 0.0, map_->size.width - 1.0));
-  const int y = static_cast<int>(std::clamp(std::ceil(p.y - 0.5), 0.0, map_->size.height - 1.0));
-  const Vec2 nearest = stored(x, y);
-  if (p == Vec2{1.0 * x, 1.0 * y}) return nearest;
+  const Vec2 within{std::clamp(p.x, 0.0, map_->size.width - 1.0), std::clamp(p.y, 0.0, map_->size.height - 1.0)};
+  const int left = static_cast<int>(within.x);
+  const int top = static_cast<int>(within.y);
+  if (p == Vec2{1.0 * left, 1.0 * top}) return stored(left, top);
 
-  // Bilinear, but where a neighbour is missing the slope comes from the other side, so that chroma reaches the edge.
+  // Chroma lies between pixels, and must reach the picture's edge: any one neighbour with a position will do.
+  for (int y = top; y <= std::ceil(within.y); ++y) {
+    for (int x = left; x <= std::ceil(within.x); ++x) {
+      if (is_finite(stored(x, y))) return extended_from(x, y, p);
+    }
+  }
+  return no_point;
+}
+
+// Bilinear, but where a neighbour is missing the slope comes from the other side.
+Vec2 StoredMapping::extended_from(int x, int y, Vec2 p) const {
+  const Vec2 base = stored(x, y);
   const int dx = p.x < x ? -1 : 1;
   const int dy = p.y < y ? -1 : 1;
   const auto step = [&](int i, int j) {
-    if (const Vec2 ahead = stored(x + i, y + j); is_finite(ahead)) return ahead - nearest;
+    if (const Vec2 ahead = stored(x + i, y + j); is_finite(ahead)) return ahead - base;
     const Vec2 behind = stored(x - i, y - j);
-    return is_finite(behind) ? nearest - behind : Vec2{};
+    return is_finite(behind) ? base - behind : Vec2{};
   };
-  const Vec2 twist = stored(x + dx, y + dy) - stored(x + dx, y) - stored(x, y + dy) + nearest;
+  const Vec2 twist = stored(x + dx, y + dy) - stored(x + dx, y) - stored(x, y + dy) + base;
   const double u = std::abs(p.x - x);
   const double v = std::abs(p.y - y);
-  return nearest + step(dx, 0) * u + step(0, dy) * v + (is_finite(twist) ? twist * (u * v) : Vec2{});
+  return base + step(dx, 0) * u + step(0, dy) * v + (is_finite(twist) ? twist * (u * v) : Vec2{});
 }
 
 }  // namespace undistort

@@ -34,6 +34,7 @@ class StoredMapping final : public Mapping {
  private:
   Vec2 stored(int x, int y) const;
   Vec2 interpolated(Vec2 p) const;
+  Vec2 extended_from(int x, int y, Vec2 p) const;
 
   std::shared_ptr<const StoredMap> map_;
   Size source_;
