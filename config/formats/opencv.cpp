@@ -83,7 +83,7 @@ std::string opencv_model(const Field& holder) {
   // These often hold a product's name, and `pinhole` goes with either kind of distortion.
   for (const char* key : {"cameramodel", "lensmodel", "model", "modeltype", "cameratype", "lenstype", "type"}) {
     const Field* label = holder.find(key);
-    const std::string model = label != nullptr ? model_for_label(*label).value_or("") : "";
+    std::string model = label != nullptr ? model_for_label(*label).value_or("") : "";
     if (!model.empty() && model != "pinhole") return model;
   }
   return holder.parent() != nullptr ? opencv_model(*holder.parent()) : "";

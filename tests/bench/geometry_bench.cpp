@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "config/points.h"
+#include "tests/support/lenses.h"
 #include "warp/map/tile_map.h"
 #include "warp/view/camera_mapping.h"
 #include "warp/view/fit_view.h"
@@ -25,6 +26,7 @@ const LensSpec radtan14{
     "radtan", {0.48, 0.03, 0.001, -0.0005, 0.0001, 0.77, 0.1, 0.001, 0.002, -0.001, 0.001, 0.0005, 0.01, -0.02}};
 const LensSpec fisheye{"fisheye", {-0.04, 0.01, -0.003, 0.0002}};
 
+// With as many knots as real ones have.
 LensSpec spline() {
   LensSpec lens{"splined", {3, 30, 20, 120}};
   for (int i = 0; i < 2 * 30 * 20; ++i) lens.coefficients.push_back(0.0005 * std::sin(1.7 * i));
@@ -129,18 +131,10 @@ void add_all() {
     add("map/opencv", opencv_map, lens);
     add("map/ours", our_map, lens);
   }
-  const std::vector<LensSpec> others{
-      {"unified", {0.3, -0.1, 0.05, 0.001, -0.002}},
-      {"extended_unified", {0.6, 1.1}},
-      {"double_sphere", {-0.2, 0.58}},
-      {"fov", {0.9}},
-      {"division", {-0.2}},
-      {"scaramuzza", {1, 0, -0.35, 0.08, -0.06}},
-      {"thin_prism_fisheye", {-0.04, 0.01, 0.002, -0.001, -0.003, 0.0002, 0.004, -0.005}},
-      {"fisheye624", {-0.04, 0.01, -0.003, 0.001, -0.0004, 0.0001, 0.002, -0.001, 0.004, -0.002, -0.005, 0.001}},
-      {"metashape", {-0.1, 0.08, -0.02, 0.003, 0.002, -0.001, 0.1, -0.02}},
-      spline()};
-  for (const LensSpec& lens : others) add("map/ours", our_map, lens);
+  for (const LensSpec& lens : test::lens_of_each_model()) {
+    if (lens.coefficients.empty() || lens.model == "radtan" || lens.model == "fisheye") continue;
+    add("map/ours", our_map, lens.model == "splined" ? spline() : lens);
+  }
   for (const LensSpec& lens : {radtan5, radtan14}) {
     add("points/opencv", opencv_points, lens, /*has_threads=*/false);
     add("points/ours", our_points, lens);
