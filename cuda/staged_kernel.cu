@@ -4,8 +4,8 @@
 #include "cuda/staged_kernel.h"
 #include "cuda/staged_sampler.cuh"
 
-#ifndef TRANSPOSE
-#define TRANSPOSE 1
+#ifndef CHECKED
+#define CHECKED 2
 #endif
 #ifndef RESIDENT
 #define RESIDENT 10
@@ -62,48 +62,46 @@ class TileRows {
   }
 
   __device__ __forceinline__ void run(unsigned shared) const {
-#ifdef PREFETCH
-    if (job_.source_size.width == job_.map.size.width && job_.source_size.height == job_.map.size.height && team_.rank < 32 && y_ + 32 <= job_.map.size.height && sizeof(P) == 1) {
-#pragma unroll
-      for (int p = 0; p < Planes; ++p) asm volatile("prefetch.global.L2 [%0];" ::"l"(row_at(job_.source[p] + (x_ & ~31), y_ + threadIdx.x, job_.source_pitch)));
-    }
-#endif
-    __shared__ float4 terms[block_warps][8];
-    if (team_.rank < 8) __pipeline_memcpy_async(&terms[team_.index][team_.rank], tile_.x + 4 * team_.rank, chunk_bytes);
+    __shared__ float4 all_terms[block_warps][8];
+    float4* terms = all_terms[team_.index];
+    if (team_.rank < 8) __pipeline_memcpy_async(terms + team_.rank, tile_.x + 4 * team_.rank, chunk_bytes);
+    const Window window(job_, header_, team_, shared + team_.index * Planes * job_.staging.plane_bytes);
     const auto route = static_cast<Route>(header_.route);
-    const StagedWindow<P, Planes, filter_radius(Filter)> window(
-        job_, header_, team_, shared + team_.index * Planes * job_.staging.plane_bytes);
+    if (route > Route::edge) return run_rarer_routes(route, window, terms);
+
     if (route == Route::interior) {
       window.template start_copy<true>();
-    } else if (route != Route::elsewhere) {
-      if (route != Route::unstaged) window.template start_copy<false>();
-      if (header_.kind == TileKind::dense) prefetch_positions();
-    }
-    window.finish_copy();
-    const scalar::ColumnCurve curve_x = lane_curve(terms[team_.index]);
-    const scalar::ColumnCurve curve_y = lane_curve(terms[team_.index] + 4);
-    const unsigned corner = window.corner();
-    if (route != Route::interior) {
-      if (route == Route::elsewhere) return;
-      if (header_.kind == TileKind::fill) return fill();
-      if (route == Route::unstaged) {
-        return check_each_pixel<1>(curve_x, curve_y, [&](float x, float y, unsigned* codes) { read_global(x, y, codes); });
-      }
+      window.finish_copy();
+    } else {
+      window.template start_copy<false>();
+      window.finish_copy();
       window.repeat_edges();
-      if (route == Route::checked) {
-        return check_each_pixel<filter_radius(Filter) == 1 && sizeof(P) <= 4 ? 4 : 1>(curve_x, curve_y,
-                                [&](float x, float y, unsigned* codes) { read_shared(corner, x + bias, y + bias, codes); });
-      }
     }
-    walk(curve_x, curve_y, corner);
+    walk(lane_curve(terms), lane_curve(terms + 4), window.corner());
   }
 
  private:
   using P = Pixel<T, Channels>;
+  using Window = StagedWindow<P, Planes, filter_radius(Filter)>;
   using PixelSampler = SamplerFor<T, Channels, Filter>;
   static constexpr float bias = position_bias + PixelSampler::rounding;
   static constexpr int code_byte = PixelSampler::code_byte;
-  static constexpr int rows_at_once = sizeof(P) > 1 && (filter_radius(Filter) > 1 || sizeof(P) > 4) ? 2 : sizeof(P) * Planes == 1 && filter_radius(Filter) == 1 ? 8 : 4;
+  static constexpr bool is_light = filter_radius(Filter) == 1 && sizeof(P) <= 4;
+  static constexpr int rows_at_once = !is_light ? 2 : sizeof(P) * Planes == 1 ? 8 : 4;
+
+  __device__ __forceinline__ void run_rarer_routes(Route route, const Window& window, const float4* terms) const {
+    if (route == Route::checked) window.template start_copy<false>();
+    if (header_.kind == TileKind::dense) prefetch_positions();
+    window.finish_copy();
+    if (route == Route::elsewhere) return;
+    if (header_.kind == TileKind::fill) return fill();
+    if (route == Route::unstaged) {
+      return check_each_pixel<1>(terms, [&](float x, float y, unsigned* codes) { read_global(x, y, codes); });
+    }
+    window.repeat_edges();
+    check_each_pixel<is_light ? CHECKED : 1>(
+        terms, [&](float x, float y, unsigned* codes) { read_shared(window.corner(), x + bias, y + bias, codes); });
+  }
 
   __device__ __forceinline__ const float* stored_positions(int row) const {
     return job_.map.dense_arrays(header_) + (first_row_ + row) * tile_side;
@@ -146,19 +144,18 @@ class TileRows {
     return row_at(job_.target[plane] + x_ * static_cast<int>(sizeof(P)), y_, job_.target_pitch);
   }
 
-  template <int Count>
   __device__ __forceinline__ static unsigned packed_bytes(const unsigned* codes) {
     constexpr int both = 0x40 + 0x11 * code_byte;
     const unsigned low = __byte_perm(codes[0], codes[1], both);
-    if constexpr (Count == 2) return low;
-    if constexpr (Count == 3) return __byte_perm(low, codes[2], 0x410 + 0x100 * code_byte);
-    if constexpr (Count == 4) return __byte_perm(low, __byte_perm(codes[2], codes[3], both), 0x5410);
+    if constexpr (Channels == 2) return low;
+    if constexpr (Channels == 3) return __byte_perm(low, codes[2], 0x410 + 0x100 * code_byte);
+    if constexpr (Channels == 4) return __byte_perm(low, __byte_perm(codes[2], codes[3], both), 0x5410);
   }
 
   __device__ __forceinline__ static void store_pixel(const unsigned* codes, std::uint8_t* to) {
     if constexpr (sizeof(T) == 1 && Channels % 2 == 0) {
       using Word = std::conditional_t<Channels == 2, std::uint16_t, std::uint32_t>;
-      *reinterpret_cast<Word*>(to) = static_cast<Word>(packed_bytes<Channels>(codes));
+      *reinterpret_cast<Word*>(to) = static_cast<Word>(packed_bytes(codes));
     } else {
       using Bits = std::conditional_t<std::is_same_v<T, float>, unsigned, T>;
       Pixel<Bits, Channels> pixel;
@@ -168,37 +165,15 @@ class TileRows {
     }
   }
 
-  // Where this lane's stores start. Narrow pixels are gathered into words among each four lanes.
-  __device__ __forceinline__ std::uint8_t* first_word(int plane) const {
-    const int place = threadIdx.x % 4;
-    if (sizeof(P) == 1 && TRANSPOSE) return row_at(first_pixel(plane) - place, place, job_.target_pitch);
-    return first_pixel(plane) + (sizeof(P) == 3 ? place : 0);
-  }
-
-  // Stores the next rows of one plane, with the whole warp, and moves `to` past them.
-  __device__ __forceinline__ void store_rows(const unsigned (*codes)[Planes * Channels], int plane, std::uint8_t*& to) const {
-    const int place = threadIdx.x % 4;
-    if constexpr (sizeof(P) == 1 && TRANSPOSE) {
-      // Each lane has four rows of one column, and leaves with four columns of one row.
-#pragma unroll
-      for (int k = 0; k < rows_at_once; k += 4, to += 4 * job_.target_pitch) {
-        const unsigned column[] = {codes[k][plane], codes[k + 1][plane], codes[k + 2][plane], codes[k + 3][plane]};
-        unsigned word = packed_bytes<4>(column);
-        word = __byte_perm(word, __shfl_xor_sync(~0U, word, 1), place % 2 == 0 ? 0x6240 : 0x3715);
-        word = __byte_perm(word, __shfl_xor_sync(~0U, word, 2), place < 2 ? 0x5410 : 0x3276);
-        *reinterpret_cast<unsigned*>(to) = word;
-      }
-    } else if constexpr (sizeof(P) == 3) {
-      // Four pixels are three words: a lane completes its word with its neighbour's bytes, and the fourth rests.
-#pragma unroll
-      for (int k = 0; k < rows_at_once; ++k, to += job_.target_pitch) {
-        const unsigned own = packed_bytes<3>(codes[k]);
-        const unsigned word = __byte_perm(own, __shfl_down_sync(~0U, own, 1), place == 0 ? 0x4210 : place == 1 ? 0x5421 : 0x6542);
-        if (place != 3) *reinterpret_cast<unsigned*>(to) = word;
-      }
+  // Four RGB pixels are three words: a lane completes its word with its neighbour's bytes, and the fourth rests.
+  __device__ __forceinline__ static void store_with_whole_warp(const unsigned* codes, std::uint8_t* to) {
+    if constexpr (sizeof(P) == 3) {
+      const int place = threadIdx.x % 4;
+      const unsigned own = packed_bytes(codes);
+      const unsigned word = __byte_perm(own, __shfl_down_sync(~0U, own, 1), place == 0 ? 0x4210 : place == 1 ? 0x5421 : 0x6542);
+      if (place != 3) *reinterpret_cast<unsigned*>(to) = word;
     } else {
-#pragma unroll
-      for (int k = 0; k < rows_at_once; ++k, to += job_.target_pitch) store_pixel(codes[k] + plane * Channels, to);
+      store_pixel(codes, to);
     }
   }
 
@@ -208,7 +183,7 @@ class TileRows {
     ColumnWalk y(curve_y, first_row_ - tile_centre, bias);
     std::uint8_t* to[Planes];
 #pragma unroll
-    for (int p = 0; p < Planes; ++p) to[p] = first_word(p);
+    for (int p = 0; p < Planes; ++p) to[p] = first_pixel(p) + (sizeof(P) == 3 ? threadIdx.x % 4 : 0);
 #pragma unroll 1
     for (int row = 0; row < row_count_; row += rows_at_once) {
       // All loads come before the stores, which the compiler would not move them past.
@@ -221,14 +196,18 @@ class TileRows {
         y.step();
       }
 #pragma unroll
-      for (int p = 0; p < Planes; ++p) store_rows(codes, p, to[p]);
+      for (int p = 0; p < Planes; ++p) {
+#pragma unroll
+        for (int k = 0; k < rows_at_once; ++k, to[p] += job_.target_pitch) store_with_whole_warp(codes[k] + p * Channels, to[p]);
+      }
     }
   }
 
   template <int RowsAtOnce, class Read>
-  __device__ __forceinline__ void check_each_pixel(const scalar::ColumnCurve& curve_x, const scalar::ColumnCurve& curve_y,
-                                                   Read read) const {
+  __device__ __forceinline__ void check_each_pixel(const float4* terms, Read read) const {
     if (x_ >= job_.map.size.width) return;
+    const scalar::ColumnCurve curve_x = lane_curve(terms);
+    const scalar::ColumnCurve curve_y = lane_curve(terms + 4);
     const Limits limits = job_.map.limits.seen_from(header_);
     const int rows = min(row_count_, job_.map.size.height - y_);
 #pragma unroll 1

@@ -1,14 +1,23 @@
 // Brings each lane's taps into that lane. Gathers are slow on most processors, so every pixel gets one plain 16-byte
 // load, and transposes within 128-bit blocks do the rest.
 
-// The loads of pixels 0, 4, 8 and so on, one in each block.
-template <class D>
-HWY_INLINE hn::Vec<D> load_blocks(D d, const std::uint8_t* row, const std::int32_t* offsets) {
+// One vector's part of Locations::offset.
+template <class T>
+struct Offsets {
+  const std::int32_t* samples;
+  HWY_INLINE const std::uint8_t* in(const std::uint8_t* row, int lane) const {
+    return row + std::ptrdiff_t{samples[lane]} * std::ptrdiff_t{sizeof(T)};
+  }
+};
+
+// The loads of `lane` and each fourth one after it, one in each block.
+template <class D, class T>
+HWY_INLINE hn::Vec<D> load_blocks(D d, const std::uint8_t* row, const Offsets<T>& offsets, int lane) {
   if constexpr (hn::MaxLanes(D()) == load_bytes) {
-    return hn::LoadU(d, row + offsets[0]);
+    return hn::LoadU(d, offsets.in(row, lane));
   } else {
     const hn::Half<D> half;
-    return hn::Combine(d, load_blocks(half, row, offsets + hn::MaxLanes(half) / 4), load_blocks(half, row, offsets));
+    return hn::Combine(d, load_blocks(half, row, offsets, lane + hn::MaxLanes(half) / 4), load_blocks(half, row, offsets, lane));
   }
 }
 
@@ -20,12 +29,12 @@ HWY_INLINE Int shuffle_bytes(Int value, const std::array<std::uint8_t, 16>& orde
 
 // Word w holds, in each lane, bytes 4 w to 4 w + 3 from that lane's offset, after `prepare` has seen each load.
 // Words that go unused cost nothing.
-template <class Prepare>
-HWY_INLINE void fetch_words(const std::uint8_t* row, const std::int32_t* offsets, Prepare prepare, Int* words) {
+template <class T, class Prepare>
+HWY_INLINE void fetch_words(const std::uint8_t* row, const Offsets<T>& offsets, Prepare prepare, Int* words) {
   const hn::RepartitionToWide<Ints> pairs;
   Int loads[4];
   UNDISTORT_UNROLL
-  for (int k = 0; k < 4; ++k) loads[k] = prepare(hn::BitCast(Ints(), load_blocks(Bytes(), row, offsets + k)));
+  for (int k = 0; k < 4; ++k) loads[k] = prepare(hn::BitCast(Ints(), load_blocks(Bytes(), row, offsets, k)));
   const auto low_01 = hn::BitCast(pairs, hn::InterleaveLower(Ints(), loads[0], loads[1]));
   const auto low_23 = hn::BitCast(pairs, hn::InterleaveLower(Ints(), loads[2], loads[3]));
   const auto high_01 = hn::BitCast(pairs, hn::InterleaveUpper(Ints(), loads[0], loads[1]));
@@ -42,7 +51,7 @@ struct AsLoaded {
 
 // `Count` samples in a row from each lane's offset, as floats.
 template <class T, int Count>
-HWY_INLINE void fetch_samples(const std::uint8_t* row, const std::int32_t* offsets, Real* samples) {
+HWY_INLINE void fetch_samples(const std::uint8_t* row, const Offsets<T>& offsets, Real* samples) {
   constexpr int per_word = 4 / sizeof(T);
   constexpr int bits = 8 * sizeof(T);
   constexpr int loads = (Count + 4 * per_word - 1) / (4 * per_word);
@@ -86,7 +95,7 @@ HWY_INLINE Int byte_pair(Int word) {
 
 // 8-bit taps as pairs of 16-bit numbers: pairs[c][0] holds taps 0 and 1 of channel c, and pairs[c][1] taps 2 and 3.
 template <int Channels, int Taps>
-HWY_INLINE void fetch_byte_pairs(const std::uint8_t* row, const std::int32_t* offsets, Int (*pairs)[Taps / 2]) {
+HWY_INLINE void fetch_byte_pairs(const std::uint8_t* row, const Offsets<std::uint8_t>& offsets, Int (*pairs)[Taps / 2]) {
   Int words[4];
   if constexpr (Channels == 2 && Taps == 2) {
     fetch_words(row, offsets, AsLoaded(), words);
@@ -105,3 +114,61 @@ HWY_INLINE void fetch_byte_pairs(const std::uint8_t* row, const std::int32_t* of
     }
   }
 }
+
+// Gives the rows of taps under a vector of pixels, in order from row 0, to a RowFilter.
+template <class T, int Channels, int Taps>
+class LaneRows {
+ public:
+  HWY_INLINE LaneRows(const std::uint8_t* first_tap, std::ptrdiff_t pitch, const Locations& locations, int at)
+      : first_tap_(first_tap), pitch_(pitch), offsets_{locations.offset + at} {}
+
+  HWY_INLINE void fetch(int row, Int (*pairs)[Taps / 2]) const {
+    fetch_byte_pairs<Channels, Taps>(first_tap_ + row * pitch_, offsets_, pairs);
+  }
+  HWY_INLINE void fetch(int row, Real* samples) const {
+    fetch_samples<T, Taps * Channels>(first_tap_ + row * pitch_, offsets_, samples);
+  }
+
+ private:
+  const std::uint8_t* first_tap_;
+  std::ptrdiff_t pitch_;
+  Offsets<T> offsets_;
+};
+
+// The same with a quarter of the loads, where Locations::in_blocks.
+template <int Taps>
+class BlockRows {
+ public:
+  HWY_INLINE BlockRows(const std::uint8_t* first_tap, std::ptrdiff_t pitch, const Locations& locations, int at)
+      : first_tap_(first_tap), pitch_(pitch), offsets_{locations.offset + at} {
+    const Int from_corners = load(locations.from_corner + at);
+    starts_lower_ = hn::VecFromMask(Ints(), from_corners > splat_int(0xffff));
+    static constexpr std::array<std::uint8_t, 16> column = {0, 0, 0, 0, 4, 4, 4, 4, 8, 8, 8, 8, 12, 12, 12, 12};
+    order_ = shuffle_bytes(from_corners, column) + splat_int(static_cast<int>(Taps == 2 ? 0x80018000 : 0x03020100));
+    upper_ = taps_in(0);
+  }
+
+  HWY_INLINE void fetch(int row, Int (*pairs)[Taps / 2]) {
+    const Int lower = taps_in(row + 1);
+    const Int taps = hn::IfVecThenElse(starts_lower_, lower, upper_);
+    upper_ = lower;
+    pairs[0][0] = Taps == 2 ? taps : byte_pair<0, 1>(taps);
+    if constexpr (Taps == 4) pairs[0][1] = byte_pair<2, 3>(taps);
+  }
+
+ private:
+  HWY_INLINE Int taps_in(int row) const {
+    const auto bytes = load_blocks(Bytes(), first_tap_ + row * pitch_, offsets_, 0);
+    return hn::BitCast(Ints(), hn::TableLookupBytesOr0(bytes, hn::BitCast(Bytes(), order_)));
+  }
+
+  const std::uint8_t* first_tap_;
+  std::ptrdiff_t pitch_;
+  Offsets<std::uint8_t> offsets_;
+  Int starts_lower_;
+  Int order_;
+  Int upper_;
+};
+
+template <class T, int Channels, int Taps, bool InBlocks>
+using RowsOf = std::conditional_t<InBlocks, BlockRows<Taps>, LaneRows<T, Channels, Taps>>;

@@ -7,17 +7,55 @@ struct Locations {
   // In fixed point. Pixels with no source get the window's corner, which is safe to read.
   alignas(64) std::int32_t x[strip_area];
   alignas(64) std::int32_t y[strip_area];
-  // Bytes from the window's origin to the pixel that the position rounds down to.
+  // Samples from the window's origin to the pixel that the position rounds down to, or to its block's corner.
   alignas(64) std::int32_t offset[strip_area];
+  // Four neighbours are a block. They nearly always start within eight columns and two rows of its corner, and can then
+  // share their loads if a pixel is one byte.
+  alignas(64) std::int32_t from_corner[strip_area];
   // Only for widened filters.
   alignas(64) float widen_x[strip_area];
   alignas(64) float widen_y[strip_area];
   // 1 or 0. Only for tiles that are not whole.
   alignas(64) float valid[strip_area];
+  bool in_blocks;
 };
 
 HWY_INLINE Real fraction_of(Int fixed) {
   return to_real(fixed & splat_int((1 << fraction_bits) - 1)) * splat(1 / fixed_one);
+}
+
+// The pixel that a position rounds down to, as two 16-bit numbers: its column, then its row.
+HWY_INLINE Int pixel_of(Int x, Int y) {
+  return hn::BitCast(Ints(), hn::OddEven(hn::BitCast(Shorts(), y), hn::BitCast(Shorts(), hn::ShiftRight<fraction_bits>(x))));
+}
+
+HWY_INLINE Int least_pairs(Int a, Int b) {
+  return hn::BitCast(Ints(), hn::Min(hn::BitCast(Shorts(), a), hn::BitCast(Shorts(), b)));
+}
+
+// A loop of its own: within the samplers' loops, this long chain of steps would hold up their loads.
+template <bool InBlocks>
+bool try_addresses(Int strides, Locations& HWY_RESTRICT out) {
+  Int spread = splat_int(0);
+  for (int at = 0; at < strip_area; at += lanes) {
+    const Int pixels = pixel_of(load(out.x + at), load(out.y + at));
+    Int start = pixels;
+    if constexpr (InBlocks) {
+      start = least_pairs(start, hn::Shuffle2301(start));
+      start = least_pairs(start, hn::Shuffle1032(start));
+      store(pixels - start, out.from_corner + at);
+      spread |= pixels - start;
+    }
+    store(dot_pairs(start, strides), out.offset + at);
+  }
+  out.in_blocks = InBlocks;
+  return hn::AllTrue(Ints(), hn::AndNot(splat_int(0x10007), spread) == splat_int(0));
+}
+
+inline void find_addresses(const Pass& pass, const SourceWindow& window, bool try_blocks, Locations& out) {
+  const int size = sample_bytes(pass.source_type);
+  const Int strides = splat_int(window.pitch / size * 65536 + window.pixel_bytes / size);
+  if (!try_blocks || !try_addresses<true>(strides, out)) try_addresses<false>(strides, out);
 }
 
 // A tile's positions, in fixed point from the origin of one source's window.
@@ -64,8 +102,6 @@ class Locator {
 
   template <TileKind Kind>
   void locate_kind(int first_row, Locations& HWY_RESTRICT out) const {
-    const Int pitch = splat_int(window_->pitch);
-    const Int pixel_bytes = splat_int(window_->pixel_bytes);
     const Limits limits = limits_;
     for (int group = 0; group < groups; ++group) {
       const ColumnCurve curve_x = curves_x_[group];
@@ -88,12 +124,8 @@ class Locator {
           y = hn::IfThenElseZero(valid, y);
           store(hn::IfThenElseZero(valid, splat(1)), out.valid + at);
         }
-        const Int fixed_x = round_to_int(x);
-        const Int fixed_y = round_to_int(y);
-        store(fixed_x, out.x + at);
-        store(fixed_y, out.y + at);
-        store(hn::ShiftRight<fraction_bits>(fixed_y) * pitch + hn::ShiftRight<fraction_bits>(fixed_x) * pixel_bytes,
-              out.offset + at);
+        store(round_to_int(x), out.x + at);
+        store(round_to_int(y), out.y + at);
       }
     }
   }

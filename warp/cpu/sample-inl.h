@@ -11,9 +11,10 @@ class RowFilter {
     for (int k = 0; k < Taps; ++k) weights_[k] = weights[k];
   }
 
-  HWY_INLINE void operator()(const std::uint8_t* row, const std::int32_t* offsets, Real* sums) const {
+  template <class Rows>
+  HWY_INLINE void operator()(Rows& rows, int row, Real* sums) const {
     Real samples[Taps * Channels];
-    fetch_samples<T, Taps * Channels>(row, offsets, samples);
+    rows.fetch(row, samples);
     UNDISTORT_UNROLL
     for (int c = 0; c < Channels; ++c) {
       sums[c] = weights_[0] * samples[c];
@@ -42,25 +43,15 @@ class RowFilter<std::uint8_t, Channels, Taps> {
     }
   }
 
-  // Linear weights, straight from a position in fixed point.
-  HWY_INLINE explicit RowFilter(Int position) {
-    const Int right = hn::ShiftRight<fraction_bits - weight_bits>(position) & splat_int((1 << weight_bits) - 1);
-    weights_[0] = (splat_int(1 << weight_bits) - right) | hn::ShiftLeft<16>(right);
-  }
-
-  HWY_INLINE void operator()(const std::uint8_t* row, const std::int32_t* offsets, Real* sums) const {
+  template <class Rows>
+  HWY_INLINE void operator()(Rows& rows, int row, Real* sums) const {
     Int pairs[Channels][Taps / 2];
-    fetch_byte_pairs<Channels, Taps>(row, offsets, pairs);
+    rows.fetch(row, pairs);
     UNDISTORT_UNROLL
     for (int c = 0; c < Channels; ++c) {
-      Int even = hn::Zero(Ints());
-      Int odd = hn::Zero(Ints());
-      UNDISTORT_UNROLL
-      for (int k = 0; k < Taps / 2; ++k) {
-        even = hn::ReorderWidenMulAccumulate(Ints(), hn::BitCast(Shorts(), pairs[c][k]),
-                                             hn::BitCast(Shorts(), weights_[k]), even, odd);
-      }
-      sums[c] = to_real(hn::RearrangeToOddPlusEven(even, odd));
+      Int sum = dot_pairs(pairs[c][0], weights_[0]);
+      if constexpr (Taps == 4) sum += dot_pairs(pairs[c][1], weights_[1]);
+      sums[c] = to_real(sum);
     }
   }
 
@@ -78,48 +69,75 @@ float sample_nearest(const SourceWindow& window, const Locations& locations, Int
   const std::uint8_t* origin = window.origin;
   for (int at = 0; at < strip_area; at += lanes) {
     Real samples[Channels];
-    fetch_samples<T, Channels>(origin, locations.offset + at, samples);
+    fetch_samples<T, Channels>(origin, {locations.offset + at}, samples);
     UNDISTORT_UNROLL
     for (int c = 0; c < Channels; ++c) store(samples[c], values[c] + at);
   }
   return 1;
 }
 
-template <class T, int Channels, Interpolation Filter>
-HWY_INLINE auto row_filter_at(Int position) {
-  constexpr int taps = 2 * filter_radius(Filter);
-  if constexpr (sizeof(T) == 1 && Filter == Interpolation::linear) {
-    return RowFilter<T, Channels, taps>(position);
-  } else {
-    Real weights[taps];
-    tap_weights<Filter>(fraction_of(position), weights);
-    return RowFilter<T, Channels, taps>(weights);
+// Adds a group of columns, over `row_count` rows, to each channel's total.
+template <class T, int Channels, int Taps, bool InBlocks>
+HWY_INLINE void add_columns(RowsOf<T, Channels, Taps, InBlocks> rows, int row_count, const Real* across, const Real* down, Real* totals) {
+  const RowFilter<T, Channels, Taps> row_filter(across);
+#pragma GCC unroll 4
+  for (int j = 0; j < row_count; ++j) {
+    Real sums[Channels];
+    row_filter(rows, j, sums);
+    UNDISTORT_UNROLL
+    for (int c = 0; c < Channels; ++c) totals[c] = mul_add(down[j], sums[c], totals[c]);
   }
 }
 
 // Linear and cubic, whose rows are one group of taps.
-template <class T, int Channels, Interpolation Filter>
+template <class T, int Channels, Interpolation Filter, bool InBlocks>
 float sample_short(const SourceWindow& window, const Locations& locations, Interpolation /*filter*/,
                    StripValues* HWY_RESTRICT values) {
-  constexpr int radius = filter_radius(Filter);
+  constexpr int taps = 2 * filter_radius(Filter);
   const std::ptrdiff_t pitch = window.pitch;
-  const std::uint8_t* first_tap = window.origin - (radius - 1) * (pitch + window.pixel_bytes);
+  const std::uint8_t* first_tap = window.origin - (taps / 2 - 1) * (pitch + window.pixel_bytes);
   for (int at = 0; at < strip_area; at += lanes) {
-    const auto row_filter = row_filter_at<T, Channels, Filter>(load(locations.x + at));
-    Real down[2 * radius];
-    tap_weights<Filter>(fraction_of(load(locations.y + at)), down);
+    const Int x = load(locations.x + at);
+    const Int y = load(locations.y + at);
+    Real across[taps];
+    Real down[taps];
+    tap_weights<Filter>(fraction_of(x), across);
+    tap_weights<Filter>(fraction_of(y), down);
     Real totals[Channels];
     UNDISTORT_UNROLL
-    for (int j = 0; j < 2 * radius; ++j) {
-      Real sums[Channels];
-      row_filter(first_tap + j * pitch, locations.offset + at, sums);
-      UNDISTORT_UNROLL
-      for (int c = 0; c < Channels; ++c) totals[c] = j == 0 ? down[j] * sums[c] : mul_add(down[j], sums[c], totals[c]);
-    }
+    for (Real& total : totals) total = splat(0);
+    add_columns<T, Channels, taps, InBlocks>({first_tap, pitch, locations, at}, taps, across, down, totals);
     UNDISTORT_UNROLL
     for (int c = 0; c < Channels; ++c) store(totals[c], values[c] + at);
   }
-  return RowFilter<T, Channels, 2>::gain;
+  return RowFilter<T, Channels, taps>::gain;
+}
+
+// Linear on bytes needs no floats: its four weights come straight from the fractions, and sum to `gain`.
+template <int Channels, bool InBlocks>
+float sample_linear_bytes(const SourceWindow& window, const Locations& locations, Interpolation /*filter*/,
+                          StripValues* HWY_RESTRICT values) {
+  constexpr int gain = 0x3fff;
+  static constexpr std::array<std::uint8_t, 16> twice = {0, 1, 0, 1, 4, 5, 4, 5, 8, 9, 8, 9, 12, 13, 12, 13};
+  const hn::RebindToUnsigned<Shorts> halves;
+  const std::uint8_t* origin = window.origin;
+  const std::ptrdiff_t pitch = window.pitch;
+  for (int at = 0; at < strip_area; at += lanes) {
+    const auto right = hn::ShiftRight<2>(hn::BitCast(halves, shuffle_bytes(load(locations.x + at), twice)));
+    const auto across = right ^ hn::BitCast(halves, splat_int(gain));
+    const auto lower = hn::MulHigh(across, hn::BitCast(halves, shuffle_bytes(load(locations.y + at), twice)));
+    RowsOf<std::uint8_t, Channels, 2, InBlocks> rows(origin, pitch, locations, at);
+    Int top[Channels][1];
+    Int bottom[Channels][1];
+    rows.fetch(0, top);
+    rows.fetch(1, bottom);
+    UNDISTORT_UNROLL
+    for (int c = 0; c < Channels; ++c) {
+      const Int sum = dot_pairs(top[c][0], hn::BitCast(Ints(), across - lower)) + dot_pairs(bottom[c][0], hn::BitCast(Ints(), lower));
+      store(to_real(sum), values[c] + at);
+    }
+  }
+  return gain;
 }
 
 // Normalised weights for 2 * radius taps.
@@ -148,20 +166,8 @@ HWY_INLINE void long_weights(Interpolation filter, const float* widened_by, Int 
   }
 }
 
-template <class T, int Channels, int Taps>
-HWY_INLINE void add_columns(const std::uint8_t* row, std::ptrdiff_t pitch, const std::int32_t* offsets,
-                            const Real* across, const Real* down, int rows, Real* totals) {
-  const RowFilter<T, Channels, Taps> row_filter(across);
-  for (int j = 0; j < rows; ++j, row += pitch) {
-    Real sums[Channels];
-    row_filter(row, offsets, sums);
-    UNDISTORT_UNROLL
-    for (int c = 0; c < Channels; ++c) totals[c] = mul_add(down[j], sums[c], totals[c]);
-  }
-}
-
 // Lanczos and all widened filters: groups of four columns, and perhaps a last one of two.
-template <class T, int Channels>
+template <class T, int Channels, bool InBlocks>
 float sample_long(const SourceWindow& window, const Locations& locations, Interpolation filter,
                   StripValues* HWY_RESTRICT values) {
   constexpr int most_taps = 2 * filter_radius(Interpolation::lanczos) * static_cast<int>(max_widening);
@@ -180,10 +186,10 @@ float sample_long(const SourceWindow& window, const Locations& locations, Interp
     for (int c = 0; c < Channels; ++c) totals[c] = splat(0);
     int i = 0;
     for (; i + 4 <= columns; i += 4) {
-      add_columns<T, Channels, 4>(first_tap + i * pixel_bytes, pitch, locations.offset + at, across + i, down, rows, totals);
+      add_columns<T, Channels, 4, InBlocks>({first_tap + i * pixel_bytes, pitch, locations, at}, rows, across + i, down, totals);
     }
     if (i < columns) {
-      add_columns<T, Channels, 2>(first_tap + i * pixel_bytes, pitch, locations.offset + at, across + i, down, rows, totals);
+      add_columns<T, Channels, 2, InBlocks>({first_tap + i * pixel_bytes, pitch, locations, at}, rows, across + i, down, totals);
     }
     UNDISTORT_UNROLL
     for (int c = 0; c < Channels; ++c) store(totals[c], values[c] + at);
@@ -191,13 +197,22 @@ float sample_long(const SourceWindow& window, const Locations& locations, Interp
   return RowFilter<T, Channels, 2>::gain;
 }
 
+template <class T, int Channels, bool InBlocks>
+StripSampler strip_sampler(Interpolation filter, bool widened) {
+  if (widened || filter == Interpolation::lanczos) return sample_long<T, Channels, InBlocks>;
+  if (filter == Interpolation::cubic) return sample_short<T, Channels, Interpolation::cubic, InBlocks>;
+  if (filter == Interpolation::nearest) return sample_nearest<T, Channels>;
+  if constexpr (sizeof(T) == 1) {
+    return sample_linear_bytes<Channels, InBlocks>;
+  } else {
+    return sample_short<T, Channels, Interpolation::linear, InBlocks>;
+  }
+}
+
 inline StripSampler strip_sampler(SampleType type, int channels, Interpolation filter, bool widened) {
   return with_sample_type(type, [&]<class T>(TypeTag<T>) {
-    return with_channel_count(channels, [&]<int Channels>(std::integral_constant<int, Channels>) -> StripSampler {
-      if (widened || filter == Interpolation::lanczos) return sample_long<T, Channels>;
-      if (filter == Interpolation::cubic) return sample_short<T, Channels, Interpolation::cubic>;
-      if (filter == Interpolation::linear) return sample_short<T, Channels, Interpolation::linear>;
-      return sample_nearest<T, Channels>;
+    return with_channel_count(channels, [&]<int Channels>(std::integral_constant<int, Channels>) {
+      return strip_sampler<T, Channels, false>(filter, widened);
     });
   });
 }

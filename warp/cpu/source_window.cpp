@@ -35,20 +35,22 @@ bool SourceWindow::open(const Pass& pass, const PassSource& source, const TileHe
   radius_x = scalar::widened_radius(pass.filter, widen_x);
   radius_y = scalar::widened_radius(pass.filter, widen_y);
 
+  // One more row is loaded than any tap needs; see BlockRows.
   const Window window{
       left.whole + 1 - radius_x, top.whole + 1 - radius_y,
       static_cast<int>(std::ceil(left.fraction + tile.width * grid.scale_x)) + 2 * radius_x - 1,
-      static_cast<int>(std::ceil(top.fraction + tile.height * grid.scale_y)) + 2 * radius_y - 1};
+      static_cast<int>(std::ceil(top.fraction + tile.height * grid.scale_y)) + 2 * radius_y};
   const bool inside = window.left >= 0 && window.top >= 0 && window.top + window.height <= source.size.height &&
                       (window.left + window.width) * pixel_bytes + load_bytes <= source.size.width * pixel_bytes;
-  if (inside) {
+  const int longest_pitch = std::numeric_limits<std::int16_t>::max() * sample_bytes(pass.source_type);
+  if (inside && std::abs(source.pitch) <= longest_pitch) {
     origin = source.data + top.whole * source.pitch + left.whole * pixel_bytes;
     pitch = static_cast<int>(source.pitch);
-    return std::abs(source.pitch) * (window.height + 1) < std::numeric_limits<int>::max();
+    return true;
   }
 
   pitch = window.width * pixel_bytes;
-  if (std::ptrdiff_t{pitch} * window.height > largest_copy) return false;
+  if (pitch > longest_pitch || std::ptrdiff_t{pitch} * window.height > largest_copy) return false;
   copy(source, window);
   origin = copy_.data() + (radius_y - 1) * pitch + (radius_x - 1) * pixel_bytes;
   return true;

@@ -13,12 +13,12 @@ inline constexpr int load_bytes = 16;
 class SourceWindow {
  public:
   // Points into the plane if it can, and otherwise copies the window with the edges repeated. False if the window is
-  // too large for that, or for 32-bit offsets.
+  // too large for that.
   bool open(const Pass& pass, const PassSource& source, const TileHeader& tile);
 
   // The pixel that positions count from.
   const std::uint8_t* origin = nullptr;
-  int pitch = 0;
+  int pitch = 0;  // In samples, it fits in 16 bits.
   int pixel_bytes = 0;
   // Turns the tile's positions into ones from that pixel.
   Regrid regrid;

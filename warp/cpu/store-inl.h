@@ -81,3 +81,33 @@ inline StripStore strip_store(const Pass& pass, int first_target) {
     });
   });
 }
+
+// Where nearest converts nothing, pixels go straight from the window to the output.
+using StripCopier = void (*)(const SourceWindow&, const Locations&, std::uint8_t*, std::ptrdiff_t, Size);
+
+template <class T, int Channels>
+void copy_strip(const SourceWindow& window, const Locations& locations, std::uint8_t* to, std::ptrdiff_t pitch, Size size) {
+  constexpr int pixel_bytes = Channels * sizeof(T);
+  const std::uint8_t* origin = window.origin;
+  for (int y = 0; y < size.height; ++y, to += pitch) {
+    std::uint8_t cut_row[tile_side * pixel_bytes];
+    std::uint8_t* row = size.width == tile_side ? to : cut_row;
+    for (int x = 0, at = y * tile_side; x < tile_side; x += lanes, at += lanes) {
+      const Offsets<T> offsets{locations.offset + at};
+      UNDISTORT_UNROLL
+      for (int lane = 0; lane < lanes; ++lane) {
+        // A pixel of three samples moves as four, and the next covers the spare one.
+        const int bytes = Channels == 3 && lane + 1 < lanes ? 4 * sizeof(T) : pixel_bytes;
+        std::memcpy(row + (x + lane) * pixel_bytes, offsets.in(origin, lane), bytes);
+      }
+    }
+    if (row == cut_row) std::memcpy(to, cut_row, pixel_bytes * size.width);
+  }
+}
+
+inline StripCopier strip_copier(const Pass& pass) {
+  return with_sample_type(pass.target_type, [&]<class T>(TypeTag<T>) {
+    return with_channel_count(pass.targets[0].component.step,
+                              []<int Channels>(std::integral_constant<int, Channels>) -> StripCopier { return copy_strip<T, Channels>; });
+  });
+}

@@ -12,7 +12,13 @@ class TileWarper {
       plane_of_[s] = static_cast<int>(std::find_if(planes_, planes_ + plane_count_, same_pixels) - planes_);
       if (plane_of_[s] == plane_count_) planes_[plane_count_++] = &pass.sources[s];
     }
+    for (int p = 0; p < plane_count_; ++p) {
+      for (const bool widened : {false, true}) {
+        samplers_[p][widened] = strip_sampler(pass.source_type, planes_[p]->component.step, pass.filter, widened);
+      }
+    }
     for (int t = 0; t < pass.target_count; t += stores_[t].target_count) stores_[t] = strip_store(pass, t);
+    if (pass.direct && pass.filter == Interpolation::nearest) copier_ = strip_copier(pass);
   }
 
   // False, with nothing written, if the tile needs the scalar code.
@@ -24,13 +30,23 @@ class TileWarper {
     const int width = std::min(tile_side, pass_.map.size.width - column * tile_side);
     const int height = std::min(tile_side, pass_.map.size.height - row * tile_side);
     for (int y = 0; y < height; y += strip_rows) {
+      const Size strip{width, std::min(strip_rows, height - y)};
+      const auto first_pixel = [&](int t) {
+        const PassTarget& target = pass_.targets[t];
+        return target.data + (row * tile_side + y) * target.pitch + column * tile_side * stores_[t].pixel_bytes;
+      };
+      if (copier_ != nullptr && kind == TileKind::whole) {
+        for (int p = 0, t = 0; p < plane_count_; ++p, t += stores_[t].target_count) {
+          locate(p, y);
+          copier_(windows_[p], locations_, first_pixel(t), pass_.targets[t].pitch, strip);
+        }
+        continue;
+      }
       if (kind != TileKind::fill) sample(y);
       StripChannel channels[4];
       for (int t = 0; t < pass_.target_count; ++t) channels[t] = finish(t, kind);
       for (int t = 0; t < pass_.target_count; t += stores_[t].target_count) {
-        const PassTarget& target = pass_.targets[t];
-        std::uint8_t* to = target.data + (row * tile_side + y) * target.pitch + column * tile_side * stores_[t].pixel_bytes;
-        stores_[t].write(pass_, target, channels + t, to, {width, std::min(strip_rows, height - y)});
+        stores_[t].write(pass_, pass_.targets[t], channels + t, first_pixel(t), strip);
       }
     }
     return true;
@@ -38,21 +54,36 @@ class TileWarper {
 
  private:
   bool open(const Tile& tile) {
+    blocks_worked_ = true;
     for (int p = 0; p < plane_count_; ++p) {
       SourceWindow& window = windows_[p];
       if (!window.open(pass_, *planes_[p], tile.header)) return false;
-      samplers_[p] = strip_sampler(pass_.source_type, planes_[p]->component.step, pass_.filter, window.widened);
-      needs_own_locations_[p] = p == 0 || planes_[p]->regrid != planes_[p - 1]->regrid ||
-                                window.pitch != windows_[p - 1].pitch || window.pixel_bytes != windows_[p - 1].pixel_bytes;
+      needs_own_locations_[p] = p == 0 || planes_[p]->regrid != planes_[p - 1]->regrid;
       if (needs_own_locations_[p]) locators_[p].start(pass_, tile, window);
     }
     return true;
   }
 
+  // Planes share what they can with the one before.
+  void locate(int p, int first_row) {
+    const SourceWindow& window = windows_[p];
+    if (needs_own_locations_[p]) {
+      locators_[p].locate(first_row, locations_);
+    } else if (window.pitch == windows_[p - 1].pitch && window.pixel_bytes == windows_[p - 1].pixel_bytes) {
+      return;
+    }
+    const bool try_blocks = blocks_worked_ && window.pixel_bytes == 1 && pass_.filter != Interpolation::nearest;
+    find_addresses(pass_, window, try_blocks, locations_);
+    if (try_blocks) blocks_worked_ = locations_.in_blocks;
+  }
+
   void sample(int first_row) {
     for (int p = 0; p < plane_count_; ++p) {
-      if (needs_own_locations_[p]) locators_[p].locate(first_row, locations_);
-      gains_[p] = 1 / samplers_[p](windows_[p], locations_, pass_.filter, sampled_[p]);
+      locate(p, first_row);
+      const bool widened = windows_[p].widened;
+      const StripSampler sampler = locations_.in_blocks ? strip_sampler<std::uint8_t, 1, true>(pass_.filter, widened)
+                                                        : samplers_[p][widened];
+      gains_[p] = 1 / sampler(windows_[p], locations_, pass_.filter, sampled_[p]);
     }
   }
 
@@ -109,8 +140,10 @@ class TileWarper {
   const PassSource* planes_[4] = {};
   int plane_count_ = 0;
   int plane_of_[4] = {};
-  StripSampler samplers_[4] = {};
+  StripSampler samplers_[4][2] = {};  // Plain, then widened.
+  bool blocks_worked_ = true;  // In this tile so far.
   float gains_[4] = {};
   bool needs_own_locations_[4] = {};
   StripStore stores_[4] = {};
+  StripCopier copier_ = nullptr;
 };

@@ -30,6 +30,13 @@ HWY_INLINE void store(Real value, float* to) { hn::StoreU(value, Reals(), to); }
 HWY_INLINE void store(Int value, std::int32_t* to) { hn::StoreU(value, Ints(), to); }
 HWY_INLINE Real to_real(Int value) { return hn::ConvertTo(Reals(), value); }
 
+// Each lane holds two 16-bit numbers in both vectors; this is the sum of their products.
+HWY_INLINE Int dot_pairs(Int a, Int b) {
+  Int odd = hn::Zero(Ints());
+  const Int even = hn::ReorderWidenMulAccumulate(Ints(), hn::BitCast(Shorts(), a), hn::BitCast(Shorts(), b), odd, odd);
+  return hn::RearrangeToOddPlusEven(even, odd);
+}
+
 // For values that fit. Highway's own also saturates, which doubles the cost on x86.
 HWY_INLINE Int round_to_int(Real value) {
 #if HWY_TARGET == HWY_AVX2
