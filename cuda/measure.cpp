@@ -44,9 +44,15 @@ double RotatingFrames::microseconds(const Work& work) const {
   return 1000 * ms / static_cast<double>(pairs_.size());
 }
 
+double RotatingFrames::copy_microseconds() const {
+  return microseconds([](const FrameView& source, const FrameView& output, cudaStream_t on) {
+    check(cudaMemcpyAsync(output.planes[0].data, source.planes[0].data, frame_bytes(source.format), cudaMemcpyDefault, on), "copy");
+  });
+}
+
 LinkRates measure_link(std::size_t bytes) {
   // As many buffers as frames in flight: a single one would be served from the processor's cache.
-  const int buffers = getenv("LB") ? atoi(getenv("LB")) : 4;
+  constexpr int buffers = 4;
   struct Direction {
     explicit Direction(std::size_t size) : host(allocate_pinned(size)), device(allocate_device(size)) {
       if (host == nullptr) throw Error("CUDA cannot pin memory");
@@ -64,7 +70,7 @@ LinkRates measure_link(std::size_t bytes) {
 
   const auto rate = [&](bool upload, bool download) {
     constexpr int copies = 100;
-    return copies / median_seconds(5, [&] {
+    return copies / median_seconds(3, [&] {
       for (int k = 0; k < copies; ++k) {
         if (upload) copy(up.device.get(), up.host.get(), k, up.stream);
         if (download) copy(down.host.get(), down.device.get(), k, down.stream);

@@ -17,9 +17,12 @@ class RotatingFrames {
   using Work = std::function<void(const FrameView& source, const FrameView& output, cudaStream_t stream)>;
   // Microseconds for one run of `work`: the median of replays of a CUDA graph that runs it on each pair in turn.
   double microseconds(const Work& work) const;
-  cudaStream_t stream() const { return stream_.get(); }
+  // The same for a plain copy of each source to its output, which must be no smaller.
+  double copy_microseconds() const;
 
  private:
+  cudaStream_t stream() const { return stream_.get(); }
+
   Stream stream_ = make_stream();
   std::vector<DeviceMemory> memory_;
   std::vector<std::pair<FrameView, FrameView>> pairs_;

@@ -133,11 +133,7 @@ FrameFormat Undistorter::output_format(const FrameFormat& source) {
 
 Buffer Undistorter::allocate(std::size_t bytes) { return state_->backend->allocate(bytes); }
 
-Frame Undistorter::allocate(const FrameFormat& format) {
-  Buffer buffer = allocate(frame_bytes(format));
-  const FrameView view = frame_at(buffer.get(), format);
-  return {std::move(buffer), view};
-}
+Frame Undistorter::allocate(const FrameFormat& format) { return ring_frame(*state_->backend, format); }
 
 std::unique_ptr<Job> Undistorter::submit(const ConstFrameView& source, const FrameView& output) {
   check_planes(source);

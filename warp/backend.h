@@ -50,4 +50,9 @@ class Backend {
   virtual std::unique_ptr<Warp> prepare(std::shared_ptr<const WarpPlan> plan) = 0;
 };
 
+inline Frame ring_frame(Backend& backend, const FrameFormat& format) {
+  const Buffer buffer = backend.allocate(frame_bytes(format));
+  return {buffer, frame_at(buffer.get(), format)};
+}
+
 }  // namespace undistort

@@ -13,11 +13,6 @@ struct Seat {
   std::unique_ptr<Job> job;
 };
 
-Frame ring_frame(Backend& backend, const FrameFormat& format) {
-  const Buffer buffer = backend.allocate(frame_bytes(format));
-  return {buffer, frame_at(buffer.get(), format)};
-}
-
 double overlap_ms(const TimeSpan& a, const TimeSpan& b) {
   return std::max(std::min(a.end_ms, b.end_ms) - std::max(a.start_ms, b.start_ms), 0.0);
 }

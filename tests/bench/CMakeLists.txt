@@ -9,9 +9,7 @@ function(undistort_benchmark name)
 endfunction()
 
 undistort_benchmark(cpu_kernels_bench opencv_oracle)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/geometry_bench.cpp)
-  undistort_benchmark(geometry_bench opencv_oracle benchmark::benchmark)
-endif()
+undistort_benchmark(geometry_bench opencv_oracle benchmark::benchmark)
 
 if(UNDISTORT_HAS_CUDA)
   find_path(NPP_INCLUDE_DIR npp.h HINTS ${CUDAToolkit_INCLUDE_DIRS})

@@ -16,9 +16,7 @@ void compare(const KernelCase& test, NppRemap& npp, ThreadPool& pool) {
   const cuda::DeviceWarp warp(*test.plan(pool));
   const cuda::RotatingFrames frames(test.source.view, format);
   const double ours = frames.microseconds(std::bind_front(&cuda::DeviceWarp::launch, &warp));
-  const double copy = frames.microseconds([&](const FrameView& source, const FrameView& output, cudaStream_t stream) {
-    cuda::check(cudaMemcpyAsync(output.planes[0].data, source.planes[0].data, frame_bytes(format), cudaMemcpyDefault, stream), "copy");
-  });
+  const double copy = frames.copy_microseconds();
 
   const auto remap = [&](const FrameView& source, const FrameView& output, cudaStream_t stream) { npp(source, output, test.filter, stream); };
   const FrameFormat planar{.layout = &NppRemap::layout_for(*format.layout), .size = format.size};

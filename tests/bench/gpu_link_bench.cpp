@@ -30,20 +30,27 @@ void compare(const KernelCase& test, Backend& backend) {
   const double download_without_maps = cuda::measure_link(bytes).download;
   ThreadPool pool;
   const auto warp = backend.prepare(test.plan(pool));
-  const double loop = blocking_loop_rate(test);
-  std::printf("%s, frames a second. Blocking pageable loop: %.0f. Download before any map: %.0f\n", test.name.c_str(), loop,
-              download_without_maps);
-  // The link's speed drifts on a shared machine, so the two take turns.
-  for (int round = 0; round < 3; ++round) {
-    const cuda::LinkRates link = cuda::measure_link(bytes);
-    const Throughput ours = measure_throughput(backend, *warp, test.source.view, format, 0.5);
-    std::printf("  link up %.0f, down %.0f, both %.0f; ours %.0f: %.1f %% of the link, %.1f times the loop\n", link.upload,
-                link.download, link.both_ways, ours.frames_per_second, 100 * ours.frames_per_second / link.both_ways,
-                ours.frames_per_second / loop);
-    std::printf("    upload %.0f us; kernel %.0f us, %.0f %% of it during an upload; download %.0f us, %.0f %%\n",
-                1000 * ours.upload_ms, 1000 * ours.kernel_ms, 100 * ours.kernel_overlap, 1000 * ours.download_ms,
-                100 * ours.download_overlap);
+
+  // The link's speed drifts on a shared machine, so the two take turns, and the round with the median ratio is shown.
+  std::vector<std::pair<cuda::LinkRates, Throughput>> rounds(9);
+  for (auto& [link, ours] : rounds) {
+    link = cuda::measure_link(bytes);
+    ours = measure_throughput(backend, *warp, test.source.view, format, 0.3);
   }
+  const auto percent = [](const auto& round) { return 100 * round.second.frames_per_second / round.first.both_ways; };
+  std::ranges::sort(rounds, {}, percent);
+  const auto& [link, ours] = rounds[rounds.size() / 2];
+  const double loop = blocking_loop_rate(test);
+
+  std::printf("%s, frames a second\n", test.name.c_str());
+  std::printf("  link: up %.0f, down %.0f (%.0f before any map), both at once %.0f\n", link.upload, link.download,
+              download_without_maps, link.both_ways);
+  std::printf("  ours: %.0f, %.1f %% of that (%.1f to %.1f), %.1f times the blocking pageable loop's %.0f\n",
+              ours.frames_per_second, percent(rounds[rounds.size() / 2]), percent(rounds.front()), percent(rounds.back()),
+              ours.frames_per_second / loop, loop);
+  std::printf("  events: upload %.0f us; kernel %.0f us, %.0f %% of it during an upload; download %.0f us, %.0f %%\n",
+              1000 * ours.upload_ms, 1000 * ours.kernel_ms, 100 * ours.kernel_overlap, 1000 * ours.download_ms,
+              100 * ours.download_overlap);
 }
 
 }  // namespace

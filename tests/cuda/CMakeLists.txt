@@ -1,0 +1,1 @@
+undistort_tests(cuda_tests)
