@@ -4,12 +4,6 @@
 #include "cuda/staged_kernel.h"
 #include "cuda/staged_sampler.cuh"
 
-#ifndef CHECKED
-#define CHECKED 2
-#endif
-#ifndef RESIDENT
-#define RESIDENT 10
-#endif
 namespace undistort::cuda {
 namespace {
 
@@ -62,6 +56,12 @@ class TileRows {
   }
 
   __device__ __forceinline__ void run(unsigned shared) const {
+#ifdef PREFETCH
+    if (sizeof(P) == 1 && team_.rank < 32 && x_ < job_.source_size.width && y_ + 32 <= job_.source_size.height) {
+#pragma unroll
+      for (int p = 0; p < Planes; ++p) asm volatile("prefetch.global.L2 [%0];" ::"l"(row_at(job_.source[p] + (x_ & ~31), y_ + threadIdx.x, job_.source_pitch)));
+    }
+#endif
     __shared__ float4 all_terms[block_warps][8];
     float4* terms = all_terms[team_.index];
     if (team_.rank < 8) __pipeline_memcpy_async(terms + team_.rank, tile_.x + 4 * team_.rank, chunk_bytes);
@@ -99,7 +99,7 @@ class TileRows {
       return check_each_pixel<1>(terms, [&](float x, float y, unsigned* codes) { read_global(x, y, codes); });
     }
     window.repeat_edges();
-    check_each_pixel<is_light ? CHECKED : 1>(
+    check_each_pixel<is_light ? 4 : 1>(
         terms, [&](float x, float y, unsigned* codes) { read_shared(window.corner(), x + bias, y + bias, codes); });
   }
 
@@ -263,7 +263,7 @@ constexpr int resident_blocks() {
 #if __CUDA_ARCH__ == 750
   return 4;
 #else
-  return filter_radius(Filter) == 1 ? (Channels * sizeof(T) <= 4 ? RESIDENT : 8) : filter_radius(Filter) == 2 ? 8 : 6;
+  return filter_radius(Filter) == 1 ? (Channels * sizeof(T) <= 4 ? 9 : 8) : filter_radius(Filter) == 2 ? 8 : 6;
 #endif
 }
 

@@ -8,15 +8,14 @@
 namespace undistort::cuda {
 namespace {
 
-int knob(const char* name, int value) { const char* s = getenv(name); return s ? atoi(s) : value; }
 // The sampler has seven bits for a position's whole part.
 constexpr int longest_side = 126;
 // Larger windows are read too thinly to repay the copy.
 constexpr int largest_window_pixels = 80 * 80;
 constexpr int largest_block_bytes = 40 << 10;
 // With no more than this, a multiprocessor holds enough warps to hide its latencies.
-const int bytes_per_warp = knob("BPW", 7000);
-const int enough_warps = knob("EW", 40);
+constexpr int bytes_per_warp = 7000;
+constexpr int enough_warps = 40;
 constexpr int banks = 32;
 
 // Room in shared memory for any window of up to this size.
@@ -82,7 +81,7 @@ int bank_turns(const TileMap& map, const Room& room, int pixel_bytes) {
 Room padded_against_conflicts(const TileMap& map, const StagingNeeds& needs, const Room& least) {
   Room best = least;
   int fewest = bank_turns(map, best, needs.pixel_bytes);
-  for (int padding = chunk_bytes; padding < knob("PAD", banks * 4); padding += chunk_bytes) {
+  for (int padding = chunk_bytes; padding < banks * 4; padding += chunk_bytes) {
     const Room padded{least.window, least.pitch + padding};
     if (!is_affordable(padded, needs)) break;
     const int turns = bank_turns(map, padded, needs.pixel_bytes);
@@ -129,14 +128,13 @@ StagedMap stage_map(const TileMap& map, const StagingNeeds& needs) {
 
   const unsigned row_threads = std::bit_ceil<unsigned>(least.pitch / chunk_bytes);
   // Pairs come last in a launch, which would otherwise end with a few warps that have twice the work.
-  int warps = std::max<int>(needs.is_pair ? knob("PW", 2) : 1, row_threads / tile_side);
+  int warps = std::max<int>(needs.is_pair ? 2 : 1, row_threads / tile_side);
   while (warps < block_warps && (staged.staging.plane_bytes * needs.planes > warps * bytes_per_warp ||
                                  needs.tiles_per_processor * warps < enough_warps)) {
     warps *= 2;
   }
   staged.staging.row_threads_log2 = std::countr_zero(row_threads);
   staged.staging.warps_per_tile_log2 = std::countr_zero<unsigned>(warps);
-  if (knob("SHOW", 0)) printf("[%dx%d pitch %d warps %d] ", room.window.width, room.window.height, room.pitch, warps);
   return staged;
 }
 

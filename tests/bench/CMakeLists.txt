@@ -9,6 +9,7 @@ function(undistort_benchmark name)
 endfunction()
 
 undistort_benchmark(cpu_kernels_bench opencv_oracle)
+undistort_benchmark(sampling_bench opencv_oracle)
 undistort_benchmark(geometry_bench opencv_oracle benchmark::benchmark)
 
 if(UNDISTORT_HAS_CUDA)
