@@ -21,7 +21,9 @@ constexpr double focal = 2000;
 constexpr Affine2 matrix = camera_matrix(focal, focal, 1550, 1010);
 const cv::Matx33d opencv_matrix(focal, 0, matrix.offset.x, 0, focal, matrix.offset.y, 0, 0, 1);
 
-const LensSpec radtan5{"radtan", {-0.28, 0.09, 0.001, -0.0005, -0.012}};
+const LensSpec radtan5{"radtan", {-0.28, 0.09, 0.001, -0.0005, -0.014}};  // Folds near the corners.
+const LensSpec radtan8_with_pole{
+    "radtan", {2.99721646, -6.09288263, 0.00057, -0.00005, -1.26187623, 3.53409386, -4.27079391, -5.30235195}};
 const LensSpec radtan14{
     "radtan", {0.48, 0.03, 0.001, -0.0005, 0.0001, 0.77, 0.1, 0.001, 0.002, -0.001, 0.001, 0.0005, 0.01, -0.02}};
 const LensSpec fisheye{"fisheye", {-0.04, 0.01, -0.003, 0.0002}};
@@ -37,11 +39,12 @@ Eye fitted(const LensSpec& lens, Framing framing) {
   return fit_view(std::vector<Stance>{{Camera(lens, matrix, frame)}}, {.framing = framing})[0];
 }
 
-// From the numbers to the map: the lens's domain, the crop view and the tiles.
+// From the numbers to the map: the lens's domain, the view and the tiles.
+template <Framing framing>
 void our_map(benchmark::State& state, const LensSpec& lens) {
   ThreadPool pool(static_cast<int>(state.range(0)));
   while (state.KeepRunning()) {
-    benchmark::DoNotOptimize(build_tile_map(CameraMapping(fitted(lens, Framing::crop)), /*antialias=*/true, pool));
+    benchmark::DoNotOptimize(build_tile_map(CameraMapping(fitted(lens, framing)), /*antialias=*/true, pool));
   }
 }
 
@@ -127,13 +130,14 @@ void add(const std::string& name, void (*run)(benchmark::State&, const LensSpec&
 }
 
 void add_all() {
-  for (const LensSpec& lens : {radtan5, radtan14, fisheye}) {
+  for (const LensSpec& lens : {radtan5, radtan8_with_pole, radtan14, fisheye}) {
     add("map/opencv", opencv_map, lens);
-    add("map/ours", our_map, lens);
+    add("map/crop", our_map<Framing::crop>, lens);
+    add("map/full", our_map<Framing::full>, lens);
   }
   for (const LensSpec& lens : test::lens_of_each_model()) {
     if (lens.coefficients.empty() || lens.model == "radtan" || lens.model == "fisheye") continue;
-    add("map/ours", our_map, lens.model == "splined" ? spline() : lens);
+    add("map/crop", our_map<Framing::crop>, lens.model == "splined" ? spline() : lens);
   }
   for (const LensSpec& lens : {radtan5, radtan14}) {
     add("points/opencv", opencv_points, lens, /*has_threads=*/false);
