@@ -19,7 +19,9 @@ int processor_count() {
 
 int channels_of(const Pass& pass) { return pass.targets[0].component.step; }
 // Planes of one channel go in pairs, from the last: Y stays single, and U goes with V.
-int planes_in_job(const Pass& pass, int first) { return channels_of(pass) == 1 && (pass.target_count - first) % 2 == 0 ? 2 : 1; }
+int planes_in_job(const Pass& pass, int first) {
+  return channels_of(pass) == 1 && (pass.target_count - first) % 2 == 0 ? 2 : 1;
+}
 
 template <class Byte>
 bool is_aligned(const Samples<Byte>& samples) {

@@ -9,7 +9,8 @@ namespace undistort::cuda {
 
 RotatingFrames::RotatingFrames(const ConstFrameView& source, const FrameFormat& output) {
   constexpr std::size_t total_bytes = 384 << 20;
-  const std::size_t count = std::clamp<std::size_t>(total_bytes / (frame_bytes(source.format) + frame_bytes(output)), 3, 256);
+  const std::size_t count =
+      std::clamp<std::size_t>(total_bytes / (frame_bytes(source.format) + frame_bytes(output)), 3, 256);
   const auto new_frame = [&](const FrameFormat& format) {
     return frame_at(memory_.emplace_back(allocate_device(frame_bytes(format))).get(), format);
   };
@@ -46,7 +47,9 @@ double RotatingFrames::microseconds(const Work& work) const {
 
 double RotatingFrames::copy_microseconds() const {
   return microseconds([](const FrameView& source, const FrameView& output, cudaStream_t on) {
-    check(cudaMemcpyAsync(output.planes[0].data, source.planes[0].data, frame_bytes(source.format), cudaMemcpyDefault, on), "copy");
+    check(cudaMemcpyAsync(output.planes[0].data, source.planes[0].data, frame_bytes(source.format), cudaMemcpyDefault,
+                          on),
+          "copy");
   });
 }
 
@@ -71,12 +74,12 @@ LinkRates measure_link(std::size_t bytes) {
   const auto rate = [&](bool upload, bool download) {
     constexpr int copies = 100;
     return copies / median_seconds(3, [&] {
-      for (int k = 0; k < copies; ++k) {
-        if (upload) copy(up.device.get(), up.host.get(), k, up.stream);
-        if (download) copy(down.host.get(), down.device.get(), k, down.stream);
-      }
-      check(cudaDeviceSynchronize(), "copy");
-    });
+             for (int k = 0; k < copies; ++k) {
+               if (upload) copy(up.device.get(), up.host.get(), k, up.stream);
+               if (download) copy(down.host.get(), down.device.get(), k, down.stream);
+             }
+             check(cudaDeviceSynchronize(), "copy");
+           });
   };
   return {rate(true, false), rate(false, true), rate(true, true)};
 }

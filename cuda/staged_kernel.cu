@@ -43,7 +43,8 @@ __device__ __forceinline__ scalar::ColumnCurve lane_curve(const float4* terms) {
 template <class T, int Channels, int Planes, Interpolation Filter>
 class TileRows {
  public:
-  __device__ __forceinline__ TileRows(const StagedLaunch& launch, const StagedJob& job, const Team& team, int column, int row)
+  __device__ __forceinline__ TileRows(const StagedLaunch& launch, const StagedJob& job, const Team& team, int column,
+                                      int row)
       : launch_(launch),
         job_(job),
         team_(team),
@@ -59,7 +60,9 @@ class TileRows {
 #ifdef PREFETCH
     if (sizeof(P) == 1 && team_.rank < 32 && x_ < job_.source_size.width && y_ + 32 <= job_.source_size.height) {
 #pragma unroll
-      for (int p = 0; p < Planes; ++p) asm volatile("prefetch.global.L2 [%0];" ::"l"(row_at(job_.source[p] + (x_ & ~31), y_ + threadIdx.x, job_.source_pitch)));
+      for (int p = 0; p < Planes; ++p)
+        asm volatile(
+            "prefetch.global.L2 [%0];" ::"l"(row_at(job_.source[p] + (x_ & ~31), y_ + threadIdx.x, job_.source_pitch)));
     }
 #endif
     __shared__ float4 all_terms[block_warps][8];
@@ -122,7 +125,8 @@ class TileRows {
     const unsigned address = __dp2a_lo(static_cast<unsigned>(pitch << 16 | sizeof(P)), whole_parts, corner);
     const PixelSampler sampler(x, y);
 #pragma unroll
-    for (int p = 0; p < Planes; ++p) sampler(launch_, address + p * job_.staging.plane_bytes, pitch, codes + p * Channels);
+    for (int p = 0; p < Planes; ++p)
+      sampler(launch_, address + p * job_.staging.plane_bytes, pitch, codes + p * Channels);
   }
 
   __device__ __forceinline__ void read_global(float x, float y, unsigned* codes) const {
@@ -135,8 +139,9 @@ class TileRows {
     }
 #pragma unroll
     for (int c = 0; c < Planes * Channels; ++c) {
-      codes[c] = std::is_same_v<T, float> ? __float_as_uint(values[c])
-                                          : code_of<T>(launch_, values[c] * launch_.inverse_stored_high) << 8 * code_byte;
+      codes[c] = std::is_same_v<T, float>
+                     ? __float_as_uint(values[c])
+                     : code_of<T>(launch_, values[c] * launch_.inverse_stored_high) << 8 * code_byte;
     }
   }
 
@@ -170,7 +175,10 @@ class TileRows {
     if constexpr (sizeof(P) == 3) {
       const int place = threadIdx.x % 4;
       const unsigned own = packed_bytes(codes);
-      const unsigned word = __byte_perm(own, __shfl_down_sync(~0U, own, 1), place == 0 ? 0x4210 : place == 1 ? 0x5421 : 0x6542);
+      const unsigned word = __byte_perm(own, __shfl_down_sync(~0U, own, 1),
+                                        place == 0   ? 0x4210
+                                        : place == 1 ? 0x5421
+                                                     : 0x6542);
       if (place != 3) *reinterpret_cast<unsigned*>(to) = word;
     } else {
       store_pixel(codes, to);
@@ -178,7 +186,7 @@ class TileRows {
   }
 
   __device__ __forceinline__ void walk(const scalar::ColumnCurve& curve_x, const scalar::ColumnCurve& curve_y,
-                                             unsigned corner) const {
+                                       unsigned corner) const {
     ColumnWalk x(curve_x, first_row_ - tile_centre, bias);
     ColumnWalk y(curve_y, first_row_ - tile_centre, bias);
     std::uint8_t* to[Planes];
@@ -198,7 +206,8 @@ class TileRows {
 #pragma unroll
       for (int p = 0; p < Planes; ++p) {
 #pragma unroll
-        for (int k = 0; k < rows_at_once; ++k, to[p] += job_.target_pitch) store_with_whole_warp(codes[k] + p * Channels, to[p]);
+        for (int k = 0; k < rows_at_once; ++k, to[p] += job_.target_pitch)
+          store_with_whole_warp(codes[k] + p * Channels, to[p]);
       }
     }
   }

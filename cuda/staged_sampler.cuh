@@ -49,13 +49,15 @@ __device__ __forceinline__ unsigned dot_pair(unsigned weights, unsigned bytes, b
 
 // Adds a row of 8-bit taps, each pair under one word of `weights`, to each channel's sum. It loads whole words.
 template <int Channels, int Pairs, bool Signed>
-__device__ __forceinline__ void add_byte_row(unsigned address, int row_offset, const unsigned* weights, unsigned* sums) {
+__device__ __forceinline__ void add_byte_row(unsigned address, int row_offset, const unsigned* weights,
+                                             unsigned* sums) {
   constexpr int bytes = 2 * Pairs * Channels;
   constexpr int worst_misalignment = Channels == 4 ? 0 : Channels == 2 ? 2 : 3;
   constexpr int loaded = (bytes + worst_misalignment + 3) / 4;
   unsigned words[loaded + 1] = {};
 #pragma unroll
-  for (int k = 0; k < loaded; ++k) words[k] = shared_at<unsigned>((Channels == 4 ? address : address & ~3U) + row_offset)[k];
+  for (int k = 0; k < loaded; ++k)
+    words[k] = shared_at<unsigned>((Channels == 4 ? address : address & ~3U) + row_offset)[k];
 #pragma unroll
   for (int k = 0; k < loaded && Channels != 4; ++k) words[k] = __funnelshift_r(words[k], words[k + 1], address * 8);
 #pragma unroll
@@ -70,7 +72,8 @@ __device__ __forceinline__ void add_byte_row(unsigned address, int row_offset, c
         // One shuffle serves two channels.
         const int first = byte + c / 2 * 2;
         const int order = (first | (first + Channels) << 4) * 0x101 + 0x1100;
-        sums[c] = dot_pair<Signed>(weights[pair], __byte_perm(words[word], words[word + 1], order & 0x7777), c % 2 == 1, sums[c]);
+        sums[c] = dot_pair<Signed>(weights[pair], __byte_perm(words[word], words[word + 1], order & 0x7777), c % 2 == 1,
+                                   sums[c]);
       }
     }
   }
@@ -112,7 +115,8 @@ class Sampler : public SamplerDefaults {
     }
 #pragma unroll
     for (int c = 0; c < Channels; ++c) {
-      codes[c] = is_float ? __float_as_uint(totals[c]) : code_of<T>(launch, totals[c] * (0x1p49F * launch.inverse_stored_high));
+      codes[c] = is_float ? __float_as_uint(totals[c])
+                          : code_of<T>(launch, totals[c] * (0x1p49F * launch.inverse_stored_high));
     }
   }
 
@@ -141,9 +145,11 @@ struct NearestSampler : SamplerDefaults {
 template <int Channels>
 class LinearWordSampler : public SamplerDefaults {
  public:
-  __device__ __forceinline__ LinearWordSampler(float x, float y) : right_(fraction_of(x) * gain), down_(fraction_of(y)) {}
+  __device__ __forceinline__ LinearWordSampler(float x, float y)
+      : right_(fraction_of(x) * gain), down_(fraction_of(y)) {}
 
-  __device__ __forceinline__ void operator()(const StagedLaunch& launch, unsigned address, int pitch, unsigned* codes) const {
+  __device__ __forceinline__ void operator()(const StagedLaunch& launch, unsigned address, int pitch,
+                                             unsigned* codes) const {
     float rows[2][Channels];
 #pragma unroll
     for (int j = 0; j < 2; ++j) {
@@ -279,7 +285,8 @@ constexpr auto choose_sampler() {
   } else if constexpr (sizeof(T) == 1) {
     return TypeTag<WideByteSampler<Channels, Filter>>{};
   } else {
-    return TypeTag<std::conditional_t<sizeof(T) == 2 && linear, LinearWordSampler<Channels>, Sampler<T, Channels, Filter>>>{};
+    return TypeTag<
+        std::conditional_t<sizeof(T) == 2 && linear, LinearWordSampler<Channels>, Sampler<T, Channels, Filter>>>{};
   }
 }
 

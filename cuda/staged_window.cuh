@@ -47,7 +47,8 @@ class StagedWindow {
   __device__ __forceinline__ StagedWindow(const StagedJob& job, const TileHeader& tile, const Team& team, unsigned base)
       : job_(job),
         team_(team),
-        window_{tile.left + 1 - Radius, tile.top + 1 - Radius, tile.width + 2 * Radius - 1, tile.height + 2 * Radius - 1},
+        window_{tile.left + 1 - Radius, tile.top + 1 - Radius, tile.width + 2 * Radius - 1,
+                tile.height + 2 * Radius - 1},
         first_byte_(window_.left * pixel_bytes & -chunk_bytes),
         base_(base) {}
 
@@ -68,7 +69,8 @@ class StagedWindow {
     std::ptrdiff_t from = static_cast<std::ptrdiff_t>(window_.top + first_row) * job_.source_pitch + byte;
 #pragma unroll 1
     for (int y = window_.top + first_row; y < end; y += row_step) {
-      if (!Inside) from = static_cast<std::ptrdiff_t>(min(max(y, 0), job_.source_size.height - 1)) * job_.source_pitch + byte;
+      if (!Inside)
+        from = static_cast<std::ptrdiff_t>(min(max(y, 0), job_.source_size.height - 1)) * job_.source_pitch + byte;
 #pragma unroll
       for (int p = 0; p < Planes; ++p) {
         __pipeline_memcpy_async(shared_at<uint4>(to + p * staging.plane_bytes), job_.source[p] + from, chunk_bytes);

@@ -49,7 +49,8 @@ Room room_for_windows(const TileMap& map, const StagingNeeds& needs) {
   std::ranges::sort(windows, {}, [](Size window) { return std::max(window.width, window.height); });
   Room room = least_room({1, 1}, needs);
   for (const Size window : windows) {
-    const Room larger = least_room({std::max(room.window.width, window.width), std::max(room.window.height, window.height)}, needs);
+    const Room larger =
+        least_room({std::max(room.window.width, window.width), std::max(room.window.height, window.height)}, needs);
     if (is_affordable(larger, needs)) room = larger;
   }
   return room;
@@ -108,7 +109,8 @@ Route route_of(const TileMap& map, int index, const Room& room, const StagingNee
   if (header.shrinks()) return Route::elsewhere;
   if (header.kind == TileKind::fill || !room.holds(header)) return Route::unstaged;
   const int columns = map.view().columns;
-  const bool is_cut = (index % columns + 1) * tile_side > map.size.width || (index / columns + 1) * tile_side > map.size.height;
+  const bool is_cut =
+      (index % columns + 1) * tile_side > map.size.width || (index / columns + 1) * tile_side > map.size.height;
   if (header.kind != TileKind::whole || is_cut || !is_gentle(tile.x) || !is_gentle(tile.y)) return Route::checked;
   const bool is_inside = std::min(header.left, header.top) + 1 >= needs.radius &&
                          header.left + header.width + needs.radius <= needs.source_size.width &&

@@ -92,9 +92,11 @@ void write_scrolling_clip(const std::filesystem::path& path, const ConstFrameVie
 StageRate measure_cpu_warp(const std::shared_ptr<const WarpPlan>& plan, const Frame& picture,
                            const std::shared_ptr<ThreadPool>& pool) {
   const auto backend = make_cpu_backend(pool);
-  const Throughput warp = measure_throughput(*backend, *backend->prepare(plan), picture.view, plan->output, seconds_per_stage);
+  const Throughput warp =
+      measure_throughput(*backend, *backend->prepare(plan), picture.view, plan->output, seconds_per_stage);
 
-  const std::array frames = {make_frame(plan->source), make_frame(plan->source), make_frame(plan->source), make_frame(plan->source)};
+  const std::array frames = {make_frame(plan->source), make_frame(plan->source), make_frame(plan->source),
+                             make_frame(plan->source)};
   const std::size_t share = frame_bytes(plan->source) / pool->thread_count();
   std::size_t turn = 0;
   const double copy_seconds = median_seconds(21, [&] {
@@ -109,7 +111,8 @@ StageRate measure_cpu_warp(const std::shared_ptr<const WarpPlan>& plan, const Fr
 #ifdef UNDISTORT_HAS_CUDA
 void measure_gpu_stages(Backend& backend, const std::shared_ptr<const WarpPlan>& plan, const Frame& picture,
                         std::vector<StageRate>& stages) {
-  const Throughput ours = measure_throughput(backend, *backend.prepare(plan), picture.view, plan->output, seconds_per_stage);
+  const Throughput ours =
+      measure_throughput(backend, *backend.prepare(plan), picture.view, plan->output, seconds_per_stage);
   const cuda::LinkRates link = cuda::measure_link(frame_bytes(plan->source));
   const cuda::RotatingFrames frames(picture.view, plan->output);
   const cuda::DeviceWarp kernels(*plan);
@@ -121,7 +124,8 @@ void measure_gpu_stages(Backend& backend, const std::shared_ptr<const WarpPlan>&
 }
 #endif
 
-void measure_codecs(const ScratchFolder& folder, const Frame& picture, FileSettings settings, std::vector<StageRate>& stages) {
+void measure_codecs(const ScratchFolder& folder, const Frame& picture, FileSettings settings,
+                    std::vector<StageRate>& stages) {
   constexpr int frames = 30;
   write_scrolling_clip(folder / "raw.y4m", picture.view, frames);
   settings.routes = {{folder / "raw.y4m", folder / "coded.mp4"}};
@@ -161,7 +165,8 @@ std::string machine_report_text(const MachineReport& report) {
   for (const StageRate& stage : report.stages) {
     text += fmt::format("  {:<14}{:>9.0f}", stage.name, stage.fps);
     if (!stage.limit.empty()) {
-      text += fmt::format("  {:3.0f} % of {:.0f} ({})", 100 * stage.fps / stage.limit_fps, stage.limit_fps, stage.limit);
+      text +=
+          fmt::format("  {:3.0f} % of {:.0f} ({})", 100 * stage.fps / stage.limit_fps, stage.limit_fps, stage.limit);
     }
     text += '\n';
   }
@@ -169,8 +174,10 @@ std::string machine_report_text(const MachineReport& report) {
 }
 
 std::string machine_report_json(const MachineReport& report) {
-  nlohmann::ordered_json json = {{"backend", report.backend}, {"device", report.device},
-                                 {"width", report.size.width}, {"height", report.size.height}};
+  nlohmann::ordered_json json = {{"backend", report.backend},
+                                 {"device", report.device},
+                                 {"width", report.size.width},
+                                 {"height", report.size.height}};
   for (const StageRate& stage : report.stages) {
     nlohmann::ordered_json& entry = json["stages"][stage.name] = {{"fps", stage.fps}};
     if (!stage.limit.empty()) entry.update({{"limit", stage.limit}, {"limit_fps", stage.limit_fps}});

@@ -33,7 +33,8 @@ std::vector<double> squared_row_errors(const cv::Mat& picture) {
     const std::vector<cv::Point2f> row(first, first + 9);
     cv::Vec4f line;
     cv::fitLine(row, line, cv::DIST_L2, 0, 0.01, 0.01);
-    for (const cv::Point2f p : row) errors.push_back(std::pow((p.x - line[2]) * line[1] - (p.y - line[3]) * line[0], 2));
+    for (const cv::Point2f p : row)
+      errors.push_back(std::pow((p.x - line[2]) * line[1] - (p.y - line[3]) * line[0], 2));
   }
   return errors;
 }
@@ -66,7 +67,8 @@ TEST_P(EachBackend, BenchReportsEachStageAgainstItsLimit) {
   EXPECT_GT(report["stages"]["cpu_warp"]["limit_fps"], 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(, EachBackend, testing::Values("cpu", "cuda"), [](const auto& backend) { return backend.param; });
+INSTANTIATE_TEST_SUITE_P(, EachBackend, testing::Values("cpu", "cuda"),
+                         [](const auto& backend) { return backend.param; });
 
 TEST(BackendChoice, CudaFailsRatherThanFallBackAndAutoSaysWhatItChose) {
   const TempDir dir;

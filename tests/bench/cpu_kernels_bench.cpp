@@ -45,7 +45,8 @@ void compare(const KernelCase& test, const std::shared_ptr<ThreadPool>& pool) {
 
   const auto backend = make_cpu_backend(pool);
   const auto warp = backend->prepare(test.plan(*pool));
-  const double ours = milliseconds([&](const FrameView& source, const FrameView& output) { warp->submit(source, output); });
+  const double ours =
+      milliseconds([&](const FrameView& source, const FrameView& output) { warp->submit(source, output); });
 
   // OpenCV's Lanczos has four lobes; it has none with three.
   constexpr int filters[] = {cv::INTER_NEAREST, cv::INTER_LINEAR, cv::INTER_CUBIC, cv::INTER_LANCZOS4};
@@ -55,11 +56,12 @@ void compare(const KernelCase& test, const std::shared_ptr<ThreadPool>& pool) {
   double theirs = INFINITY;
   for (std::size_t type = 0; type < full.size(); ++type) {
     theirs = std::min(theirs, milliseconds([&](const FrameView& source, const FrameView& output) {
-      for (int p = 0; p < format.layout->plane_count(); ++p) {
-        const OpenCvMap& map = (p > 0 && format.layout->chroma_shift_x == 1 ? half : full)[type];
-        cv::remap(mat_of(source, p), mat_of(output, p), map.first, map.second, filters[static_cast<int>(test.filter)]);
-      }
-    }));
+                        for (int p = 0; p < format.layout->plane_count(); ++p) {
+                          const OpenCvMap& map = (p > 0 && format.layout->chroma_shift_x == 1 ? half : full)[type];
+                          cv::remap(mat_of(source, p), mat_of(output, p), map.first, map.second,
+                                    filters[static_cast<int>(test.filter)]);
+                        }
+                      }));
   }
   std::printf("| %s | %.2f | %.2f | %.2f |\n", test.name.c_str(), ours, theirs, theirs / ours);
 }
@@ -72,7 +74,8 @@ int main(int argc, char** argv) try {
   const auto pool = std::make_shared<ThreadPool>(argc > 2 ? std::stoi(argv[2]) : 1);
   cv::setNumThreads(pool->thread_count());
   use_simd_target(argc > 3 ? argv[3] : "");
-  std::printf("| %s | ours, ms | OpenCV %s, ms | ratio |\n|---|--:|--:|--:|\n", make_cpu_backend(pool)->device().c_str(), CV_VERSION);
+  std::printf("| %s | ours, ms | OpenCV %s, ms | ratio |\n|---|--:|--:|--:|\n",
+              make_cpu_backend(pool)->device().c_str(), CV_VERSION);
   test::for_each_kernel_case(argc > 1 ? argv[1] : "", [&](const test::KernelCase& one) { test::compare(one, pool); });
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

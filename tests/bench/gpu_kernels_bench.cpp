@@ -18,7 +18,9 @@ void compare(const KernelCase& test, NppRemap& npp, ThreadPool& pool) {
   const double ours = frames.microseconds(std::bind_front(&cuda::DeviceWarp::launch, &warp));
   const double copy = frames.copy_microseconds();
 
-  const auto remap = [&](const FrameView& source, const FrameView& output, cudaStream_t stream) { npp(source, output, test.filter, stream); };
+  const auto remap = [&](const FrameView& source, const FrameView& output, cudaStream_t stream) {
+    npp(source, output, test.filter, stream);
+  };
   const FrameFormat planar{.layout = &NppRemap::layout_for(*format.layout), .size = format.size};
   const double theirs = planar == format ? frames.microseconds(remap)
                                          : cuda::RotatingFrames(noise_frame(planar).view, planar).microseconds(remap);

@@ -18,10 +18,10 @@ double blocking_loop_rate(const KernelCase& test) {
   const cuda::DeviceMemory to = cuda::allocate_device(bytes);
   NppRemap npp(test.scene.dense_maps);
   return 1 / median_seconds(51, [&] {
-    cuda::check(cudaMemcpy(from.get(), test.source.buffer.get(), bytes, cudaMemcpyHostToDevice), "upload");
-    npp(frame_at(from.get(), format), frame_at(to.get(), format), test.filter, nullptr);
-    cuda::check(cudaMemcpy(output.buffer.get(), to.get(), bytes, cudaMemcpyDeviceToHost), "download");
-  });
+           cuda::check(cudaMemcpy(from.get(), test.source.buffer.get(), bytes, cudaMemcpyHostToDevice), "upload");
+           npp(frame_at(from.get(), format), frame_at(to.get(), format), test.filter, nullptr);
+           cuda::check(cudaMemcpy(output.buffer.get(), to.get(), bytes, cudaMemcpyDeviceToHost), "download");
+         });
 }
 
 void compare(const KernelCase& test, Backend& backend) {
@@ -46,8 +46,8 @@ void compare(const KernelCase& test, Backend& backend) {
   std::printf("  link: up %.0f, down %.0f (%.0f before any map), both at once %.0f\n", link.upload, link.download,
               download_without_maps, link.both_ways);
   std::printf("  ours: %.0f, %.1f %% of that (%.1f to %.1f), %.1f times the blocking pageable loop's %.0f\n",
-              ours.frames_per_second, percent(rounds[rounds.size() / 2]), percent(rounds.front()), percent(rounds.back()),
-              ours.frames_per_second / loop, loop);
+              ours.frames_per_second, percent(rounds[rounds.size() / 2]), percent(rounds.front()),
+              percent(rounds.back()), ours.frames_per_second / loop, loop);
   std::printf("  events: upload %.0f us; kernel %.0f us, %.0f %% of it during an upload; download %.0f us, %.0f %%\n",
               1000 * ours.upload_ms, 1000 * ours.kernel_ms, 100 * ours.kernel_overlap, 1000 * ours.download_ms,
               100 * ours.download_overlap);
@@ -60,7 +60,8 @@ int main() try {
   using namespace undistort;
   const auto backend = make_cuda_backend(0, std::size_t{1} << 30);
   std::printf("%s\n", backend->device().c_str());
-  test::for_each_kernel_case("3072x2048 mild (rgb24|yuv420p) linear", [&](const test::KernelCase& one) { test::compare(one, *backend); });
+  test::for_each_kernel_case("3072x2048 mild (rgb24|yuv420p) linear",
+                             [&](const test::KernelCase& one) { test::compare(one, *backend); });
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -37,13 +37,17 @@ void for_each_kernel_case(const std::string& pattern, Run run) {
   using enum Interpolation;
   const std::regex wanted(pattern);
   for (const Size size : {Size{640, 480}, {1920, 1080}, {3072, 2048}, {7680, 4320}, {2591, 1943}}) {
-    for (Scene scene : {Scene{"mild", mild_lens(size)}, {"fisheye", strong_fisheye(size)}, {"rotated", mild_lens(size, 30)}}) {
-      for (const char* layout : {"gray", "yuv420p", "nv12", "p010", "rgb24", "rgba", "yuv444p", "gray16", "rgb48", "grayf32", "rgbaf32"}) {
+    for (Scene scene :
+         {Scene{"mild", mild_lens(size)}, {"fisheye", strong_fisheye(size)}, {"rotated", mild_lens(size, 30)}}) {
+      for (const char* layout :
+           {"gray", "yuv420p", "nv12", "p010", "rgb24", "rgba", "yuv444p", "gray16", "rgb48", "grayf32", "rgbaf32"}) {
         Frame source;
-        for (const auto& [filter, filter_name] : {std::pair{nearest, "nearest"}, {linear, "linear"}, {cubic, "cubic"}, {lanczos, "lanczos"}}) {
+        for (const auto& [filter, filter_name] :
+             {std::pair{nearest, "nearest"}, {linear, "linear"}, {cubic, "cubic"}, {lanczos, "lanczos"}}) {
           const std::string name = to_string(size) + " " + scene.name + " " + layout + " " + filter_name;
           if (!std::regex_search(name, wanted)) continue;
-          if (scene.dense_maps[0].empty()) scene.dense_maps = {dense_positions(*scene.mapping, 1), dense_positions(*scene.mapping, 2)};
+          if (scene.dense_maps[0].empty())
+            scene.dense_maps = {dense_positions(*scene.mapping, 1), dense_positions(*scene.mapping, 2)};
           if (source.buffer == nullptr) source = noise_frame(format_of(layout, size));
           run(KernelCase{scene, source, filter, name});
           std::fflush(stdout);

@@ -22,8 +22,15 @@ class NppRemap {
     }
     cudaDeviceProp device{};
     cuda::check(cudaGetDeviceProperties(&device, 0), "describe the GPU");
-    context_ = {nullptr, 0, device.multiProcessorCount, device.maxThreadsPerMultiProcessor, device.maxThreadsPerBlock,
-                device.sharedMemPerBlock, device.major, device.minor, cudaStreamNonBlocking};
+    context_ = {nullptr,
+                0,
+                device.multiProcessorCount,
+                device.maxThreadsPerMultiProcessor,
+                device.maxThreadsPerBlock,
+                device.sharedMemPerBlock,
+                device.major,
+                device.minor,
+                cudaStreamNonBlocking};
   }
 
   // It has no form for two channels.
@@ -34,9 +41,12 @@ class NppRemap {
   void operator()(const ConstFrameView& source, const FrameView& output, Interpolation filter, cudaStream_t stream) {
     context_.hStream = stream;
     const SampleType type = source.format.layout->type;
-    if (type == SampleType::u8) run<Npp8u>({nppiRemap_8u_C1R_Ctx, nppiRemap_8u_C3R_Ctx, nppiRemap_8u_C4R_Ctx}, source, output, filter);
-    if (type == SampleType::u16) run<Npp16u>({nppiRemap_16u_C1R_Ctx, nppiRemap_16u_C3R_Ctx, nppiRemap_16u_C4R_Ctx}, source, output, filter);
-    if (type == SampleType::f32) run<Npp32f>({nppiRemap_32f_C1R_Ctx, nppiRemap_32f_C3R_Ctx, nppiRemap_32f_C4R_Ctx}, source, output, filter);
+    if (type == SampleType::u8)
+      run<Npp8u>({nppiRemap_8u_C1R_Ctx, nppiRemap_8u_C3R_Ctx, nppiRemap_8u_C4R_Ctx}, source, output, filter);
+    if (type == SampleType::u16)
+      run<Npp16u>({nppiRemap_16u_C1R_Ctx, nppiRemap_16u_C3R_Ctx, nppiRemap_16u_C4R_Ctx}, source, output, filter);
+    if (type == SampleType::f32)
+      run<Npp32f>({nppiRemap_32f_C1R_Ctx, nppiRemap_32f_C3R_Ctx, nppiRemap_32f_C4R_Ctx}, source, output, filter);
   }
 
  private:

@@ -48,15 +48,16 @@ void time_features(Backend& best, Backend& cpu) {
   };
   const Size size{3072, 2048};
   std::printf("| 3072x2048, cubic | %s, ms | %s, ms |\n|---|--:|--:|\n", best.device().c_str(), cpu.device().c_str());
-  for (const Feature& feature : {Feature{"mild lens, 4:2:0", mild_lens(size), "yuv420p", "yuv420p"},
-                                 {"fisheye, no antialias", strong_fisheye(size), "yuv420p", "yuv420p", false},
-                                 {"fisheye", strong_fisheye(size), "yuv420p", "yuv420p"},
-                                 {"4:2:0 shrunk 3x", scaling(size, {1024, 682}), "yuv420p", "yuv420p"},
-                                 {"RGB shrunk 3x", scaling(size, {1024, 682}), "rgb24", "rgb24"},
-                                 {"YUYV", mild_lens(size), "yuyv422", "yuyv422"},
-                                 {"NV12 to planar 4:2:0", mild_lens(size), "nv12", "yuv420p"},
-                                 {"NV12 to packed RGB", mild_lens(size), "nv12", "rgb24"},
-                                 {"NV12 to planar float RGB at 640x426", scaling(size, {640, 426}), "nv12", "rgbpf32"}}) {
+  for (const Feature& feature :
+       {Feature{"mild lens, 4:2:0", mild_lens(size), "yuv420p", "yuv420p"},
+        {"fisheye, no antialias", strong_fisheye(size), "yuv420p", "yuv420p", false},
+        {"fisheye", strong_fisheye(size), "yuv420p", "yuv420p"},
+        {"4:2:0 shrunk 3x", scaling(size, {1024, 682}), "yuv420p", "yuv420p"},
+        {"RGB shrunk 3x", scaling(size, {1024, 682}), "rgb24", "rgb24"},
+        {"YUYV", mild_lens(size), "yuyv422", "yuyv422"},
+        {"NV12 to planar 4:2:0", mild_lens(size), "nv12", "yuv420p"},
+        {"NV12 to packed RGB", mild_lens(size), "nv12", "rgb24"},
+        {"NV12 to planar float RGB at 640x426", scaling(size, {640, 426}), "nv12", "rgbpf32"}}) {
     const Frame source = noise_frame(format_of(feature.from, size));
     const FrameFormat output = format_of(feature.to, feature.mapping->output_size());
     const auto kernel_ms = [&](Backend& backend) {

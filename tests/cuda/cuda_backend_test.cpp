@@ -92,12 +92,14 @@ TEST(DeviceWarp, TheTunedKernelAgreesWithTheGeneralOneOnLargeFrames) {
         const cuda::DeviceMemory to = cuda::allocate_device(frame_bytes(format) + misalignment);
         Frame output = make_frame(format);
         cuda::copy_frame_async(source.view, frame_at(from.get() + misalignment, format), stream.get());
-        warp.launch(frame_at(from.get() + misalignment, format), frame_at(to.get() + misalignment, format), stream.get());
+        warp.launch(frame_at(from.get() + misalignment, format), frame_at(to.get() + misalignment, format),
+                    stream.get());
         cuda::copy_frame_async(frame_at(to.get() + misalignment, format), output.view, stream.get());
         cuda::check(cudaStreamSynchronize(stream.get()), "warp");
         return output;
       };
-      EXPECT_LE(largest_difference(warped_at(0).view, warped_at(2).view) * 255 / full_scale(*format.layout), 2) << layout;
+      EXPECT_LE(largest_difference(warped_at(0).view, warped_at(2).view) * 255 / full_scale(*format.layout), 2)
+          << layout;
     }
   }
 }

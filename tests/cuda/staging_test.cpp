@@ -10,7 +10,8 @@ namespace undistort::test {
 namespace {
 
 double share_on(const cuda::StagedMap& map, cuda::Route route) {
-  const auto count = std::ranges::count(map.tiles, route, [](const Tile& tile) { return cuda::Route{tile.header.route}; });
+  const auto count =
+      std::ranges::count(map.tiles, route, [](const Tile& tile) { return cuda::Route{tile.header.route}; });
   return static_cast<double>(count) / static_cast<double>(map.tiles.size());
 }
 
@@ -28,7 +29,8 @@ TEST(Staging, EveryStagedWindowFitsItsRoom) {
   for (const MappingPtr& mapping : {strong_fisheye(size), mild_lens(size, 45), scaling(size, {420, 250})}) {
     const TileMap map = build_tile_map(*mapping, false, pool);
     for (const int pixel_bytes : {1, 2, 3, 4, 6, 8, 12, 16}) {
-      const cuda::StagedMap staged = cuda::stage_map(map, {.source_size = size, .pixel_bytes = pixel_bytes, .radius = 3});
+      const cuda::StagedMap staged =
+          cuda::stage_map(map, {.source_size = size, .pixel_bytes = pixel_bytes, .radius = 3});
       const cuda::Staging& staging = staged.staging;
       EXPECT_LE(staging.plane_bytes * (cuda::block_warps >> staging.warps_per_tile_log2), 47 << 10);
       for (const Tile& tile : staged.tiles) {

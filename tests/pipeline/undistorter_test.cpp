@@ -33,16 +33,19 @@ class Undistorters : public BackendTest {
         for (int x = 0; x < size.width; ++x) {
           const Vec2 exact = position_of(*lens, {1.0 * x, 1.0 * y});
           if (sample_at(output.view, 2, x, y) == 0) {
-            wrongly_filled += std::min({exact.x, exact.y, size.width - 1 - exact.x, size.height - 1 - exact.y}) >= 0 ? 1 : 0;
+            wrongly_filled +=
+                std::min({exact.x, exact.y, size.width - 1 - exact.x, size.height - 1 - exact.y}) >= 0 ? 1 : 0;
             continue;
           }
-          const double error = std::hypot(sample_at(output.view, 0, x, y) - exact.x, sample_at(output.view, 1, x, y) - exact.y);
+          const double error =
+              std::hypot(sample_at(output.view, 0, x, y) - exact.x, sample_at(output.view, 1, x, y) - exact.y);
           largest = std::max(largest, std::isnan(error) ? INFINITY : error);
         }
       }
       EXPECT_LE(largest, 0.01);
       EXPECT_EQ(wrongly_filled, 0);
-      RecordProperty("px_" + std::to_string(size.width) + "_" + std::to_string(static_cast<int>(framing)), std::to_string(largest));
+      RecordProperty("px_" + std::to_string(size.width) + "_" + std::to_string(static_cast<int>(framing)),
+                     std::to_string(largest));
     }
   }
 };

@@ -19,10 +19,10 @@ Backend* gpu_backend(std::string* reason = nullptr);
 
 // With UNDISTORT_REQUIRE_GPU=1, a missing GPU fails the test.
 bool gpu_is_required();
-#define SKIP_WITHOUT_GPU()                                                       \
-  if (std::string reason; ::undistort::test::gpu_backend(&reason) == nullptr) {  \
-    if (::undistort::test::gpu_is_required()) FAIL() << "no GPU: " << reason;    \
-    GTEST_SKIP() << "no GPU: " << reason;                                        \
+#define SKIP_WITHOUT_GPU()                                                      \
+  if (std::string reason; ::undistort::test::gpu_backend(&reason) == nullptr) { \
+    if (::undistort::test::gpu_is_required()) FAIL() << "no GPU: " << reason;   \
+    GTEST_SKIP() << "no GPU: " << reason;                                       \
   }
 
 // Runs a test on each of backend_variants().
@@ -41,7 +41,7 @@ class BackendTest : public testing::TestWithParam<std::string> {
   std::unique_ptr<Backend> cpu_;
 };
 
-#define RUN_ON_EVERY_BACKEND(suite)                                                             \
+#define RUN_ON_EVERY_BACKEND(suite)                                                           \
   INSTANTIATE_TEST_SUITE_P(, suite, testing::ValuesIn(::undistort::test::backend_variants()), \
                            [](const auto& variant) { return variant.param; })
 

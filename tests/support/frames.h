@@ -8,10 +8,14 @@
 
 namespace undistort::test {
 
-inline FrameFormat format_of(std::string_view layout, Size size) { return {.layout = &pixel_layout(layout), .size = size}; }
+inline FrameFormat format_of(std::string_view layout, Size size) {
+  return {.layout = &pixel_layout(layout), .size = size};
+}
 
 // The largest code; 1 for float.
-inline double full_scale(const PixelLayout& layout) { return layout.type == SampleType::f32 ? 1 : (1 << layout.depth) - 1; }
+inline double full_scale(const PixelLayout& layout) {
+  return layout.type == SampleType::f32 ? 1 : (1 << layout.depth) - 1;
+}
 
 template <class Byte>
 Byte* sample_address(const BasicFrameView<Byte>& frame, int component, int x, int y) {

@@ -41,7 +41,8 @@ TEST_P(Conversions, KnownColorsConvert) {
   expect_converts(rgb, {1, 128, 255}, coded("gbrp16", full, bt709), {257, 32896, 65535}, 2);
   expect_converts(coded("p010", limited, bt709), {691, 167, 105}, rgb, {0, 255, 0});
   expect_converts(coded("uyvy422", limited, bt601), {81, 90, 240}, rgb, {255, 0, 0}, 1);
-  expect_converts(coded("yuv420p10", limited, bt709), {250, 409, 960}, coded("yuv420p", limited, bt601), {81, 90, 240}, 1);
+  expect_converts(coded("yuv420p10", limited, bt709), {250, 409, 960}, coded("yuv420p", limited, bt601), {81, 90, 240},
+                  1);
   expect_converts(coded("yuv420p", limited, bt709), {235, 16, 128}, coded("yuv420p", full, bt709), {255, 0, 128}, 1);
   expect_converts(coded("yuv420p", limited, bt709), {100, 50, 200}, coded("p010", limited, bt709), {400, 200, 800});
   expect_converts(coded("gray", full, bt709), {255}, coded("yuva420p", limited, bt709), {235, 128, 128, 255});
@@ -64,7 +65,9 @@ TEST_P(Conversions, YuvToRgbTakesChromaFromItsOwnPlace) {
       double largest = 0;
       for (int y = 1; y < size.height - 1; ++y) {
         for (int x = 1; x < size.width - 1; ++x) {
-          const auto at = [&](int c) { return reference_sample(*mapping, source.view, c, {1.0 * x, 1.0 * y}, {1, 1}, {}); };
+          const auto at = [&](int c) {
+            return reference_sample(*mapping, source.view, c, {1.0 * x, 1.0 * y}, {1, 1}, {});
+          };
           const double red = std::clamp(at(0) + 1.5748 * (at(2) - 128), 0.0, 255.0);
           const double blue = std::clamp(at(0) + 1.8556 * (at(1) - 128), 0.0, 255.0);
           largest = std::max({largest, std::abs(sample_at(output.view, 0, x, y) - red),

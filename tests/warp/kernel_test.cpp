@@ -12,7 +12,7 @@ namespace {
 using enum Interpolation;
 constexpr Interpolation all_filters[] = {nearest, linear, cubic, lanczos};
 // One for each sample type and channel count, and each way of grouping planes.
-constexpr std::string_view typical_layouts[] = {"gray",   "yuv420p", "nv12",    "rgb24",   "bgra",     "p010",
+constexpr std::string_view typical_layouts[] = {"gray",    "yuv420p", "nv12",   "rgb24",   "bgra",   "p010",
                                                 "yuyv422", "rgb48",   "rgba64", "grayf32", "rgbf32", "rgbaf32"};
 
 // A frame with odd pitches, whose every byte outside the picture is checked afterwards.
@@ -99,7 +99,8 @@ TEST_P(Kernels, FramesOfAnySizeWork) {
   for (const Size size : {Size{1, 1}, {2, 2}, {1, 40}, {3, 5}, {33, 17}, {64, 64}, {257, 3}}) {
     for (const std::string_view layout : typical_layouts) {
       for (const Interpolation filter : all_filters) {
-        expect_like_reference(scaling(size, {size.width + 2, size.height + 2}), format_of(layout, size), {filter, false});
+        expect_like_reference(scaling(size, {size.width + 2, size.height + 2}), format_of(layout, size),
+                              {filter, false});
       }
     }
   }
@@ -185,7 +186,8 @@ TEST_P(Kernels, IdentityReturnsTheSameSamples) {
       const Frame source = noise_frame(
           {.layout = &layout, .size = {67, 35}, .siting = ChromaSiting::center, .interlaced = filter == lanczos});
       const Frame output = warped(identity_mapping({67, 35}), source.view, {filter});
-      EXPECT_EQ(std::memcmp(source.buffer.get(), output.buffer.get(), frame_bytes(source.view.format)), 0) << layout.name;
+      EXPECT_EQ(std::memcmp(source.buffer.get(), output.buffer.get(), frame_bytes(source.view.format)), 0)
+          << layout.name;
     }
   }
 }

@@ -122,7 +122,8 @@ Difference difference_from_reference(const Mapping& mapping, const ConstFrameVie
         const double inset = std::min({p.x, p.y, from.width - 1 - p.x, from.height - 1 - p.y});
         if (inset < 0 && inset > -position_tolerance) continue;
         const Vec2 index = Lattice(source.format, c, field).index_of(p);
-        if (sampling.interpolation == Interpolation::nearest && (is_near_a_tie(index.x) || is_near_a_tie(index.y))) continue;
+        if (sampling.interpolation == Interpolation::nearest && (is_near_a_tie(index.x) || is_near_a_tie(index.y)))
+          continue;
 
         double expected = inset >= 0 ? reference_sample(mapping, source, c, place, spacing, sampling, field)
                                      : black_of(output.format, c);

@@ -17,7 +17,8 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const std::uint8_t* row, const Offsets<T>
     return hn::LoadU(d, offsets.in(row, lane));
   } else {
     const hn::Half<D> half;
-    return hn::Combine(d, load_blocks(half, row, offsets, lane + hn::MaxLanes(half) / 4), load_blocks(half, row, offsets, lane));
+    return hn::Combine(d, load_blocks(half, row, offsets, lane + hn::MaxLanes(half) / 4),
+                       load_blocks(half, row, offsets, lane));
   }
 }
 
@@ -63,7 +64,8 @@ HWY_INLINE void fetch_samples(const std::uint8_t* row, const Offsets<T>& offsets
     if constexpr (std::is_same_v<T, float>) {
       samples[k] = hn::BitCast(Reals(), words[k]);
     } else {
-      Int sample = hn::BitCast(Ints(), hn::ShiftRightSame(hn::BitCast(Words(), words[k / per_word]), k % per_word * bits));
+      Int sample =
+          hn::BitCast(Ints(), hn::ShiftRightSame(hn::BitCast(Words(), words[k / per_word]), k % per_word * bits));
       if (k % per_word != per_word - 1) sample &= splat_int((1 << bits) - 1);
       samples[k] = to_real(sample);
     }
@@ -88,14 +90,16 @@ struct ByChannel {
 template <int First, int Second>
 HWY_INLINE Int byte_pair(Int word) {
   constexpr std::uint8_t none = 0x80;
-  static constexpr std::array<std::uint8_t, 16> order = {First,     none, Second,     none, First + 4,  none, Second + 4,  none,
-                                                         First + 8, none, Second + 8, none, First + 12, none, Second + 12, none};
+  static constexpr std::array<std::uint8_t, 16> order = {First,      none, Second,      none, First + 4,  none,
+                                                         Second + 4, none, First + 8,   none, Second + 8, none,
+                                                         First + 12, none, Second + 12, none};
   return shuffle_bytes(word, order);
 }
 
 // 8-bit taps as pairs of 16-bit numbers: pairs[c][0] holds taps 0 and 1 of channel c, and pairs[c][1] taps 2 and 3.
 template <int Channels, int Taps>
-HWY_INLINE void fetch_byte_pairs(const std::uint8_t* row, const Offsets<std::uint8_t>& offsets, Int (*pairs)[Taps / 2]) {
+HWY_INLINE void fetch_byte_pairs(const std::uint8_t* row, const Offsets<std::uint8_t>& offsets,
+                                 Int (*pairs)[Taps / 2]) {
   Int words[4];
   if constexpr (Channels == 2 && Taps == 2) {
     fetch_words(row, offsets, AsLoaded(), words);

@@ -26,7 +26,8 @@ HWY_INLINE Real fraction_of(Int fixed) {
 
 // The pixel that a position rounds down to, as two 16-bit numbers: its column, then its row.
 HWY_INLINE Int pixel_of(Int x, Int y) {
-  return hn::BitCast(Ints(), hn::OddEven(hn::BitCast(Shorts(), y), hn::BitCast(Shorts(), hn::ShiftRight<fraction_bits>(x))));
+  return hn::BitCast(Ints(),
+                     hn::OddEven(hn::BitCast(Shorts(), y), hn::BitCast(Shorts(), hn::ShiftRight<fraction_bits>(x))));
 }
 
 HWY_INLINE Int least_pairs(Int a, Int b) {

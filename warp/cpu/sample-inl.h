@@ -78,7 +78,8 @@ float sample_nearest(const SourceWindow& window, const Locations& locations, Int
 
 // Adds a group of columns, over `row_count` rows, to each channel's total.
 template <class T, int Channels, int Taps, bool InBlocks>
-HWY_INLINE void add_columns(RowsOf<T, Channels, Taps, InBlocks> rows, int row_count, const Real* across, const Real* down, Real* totals) {
+HWY_INLINE void add_columns(RowsOf<T, Channels, Taps, InBlocks> rows, int row_count, const Real* across,
+                            const Real* down, Real* totals) {
   const RowFilter<T, Channels, Taps> row_filter(across);
 #pragma GCC unroll 4
   for (int j = 0; j < row_count; ++j) {
@@ -133,7 +134,8 @@ float sample_linear_bytes(const SourceWindow& window, const Locations& locations
     rows.fetch(1, bottom);
     UNDISTORT_UNROLL
     for (int c = 0; c < Channels; ++c) {
-      const Int sum = dot_pairs(top[c][0], hn::BitCast(Ints(), across - lower)) + dot_pairs(bottom[c][0], hn::BitCast(Ints(), lower));
+      const Int sum = dot_pairs(top[c][0], hn::BitCast(Ints(), across - lower)) +
+                      dot_pairs(bottom[c][0], hn::BitCast(Ints(), lower));
       store(to_real(sum), values[c] + at);
     }
   }
@@ -179,17 +181,21 @@ float sample_long(const SourceWindow& window, const Locations& locations, Interp
   Real across[most_taps];
   Real down[most_taps];
   for (int at = 0; at < strip_area; at += lanes) {
-    long_weights(filter, window.widened ? locations.widen_x + at : nullptr, load(locations.x + at), window.radius_x, across);
-    long_weights(filter, window.widened ? locations.widen_y + at : nullptr, load(locations.y + at), window.radius_y, down);
+    long_weights(filter, window.widened ? locations.widen_x + at : nullptr, load(locations.x + at), window.radius_x,
+                 across);
+    long_weights(filter, window.widened ? locations.widen_y + at : nullptr, load(locations.y + at), window.radius_y,
+                 down);
     Real totals[Channels];
     UNDISTORT_UNROLL
     for (int c = 0; c < Channels; ++c) totals[c] = splat(0);
     int i = 0;
     for (; i + 4 <= columns; i += 4) {
-      add_columns<T, Channels, 4, InBlocks>({first_tap + i * pixel_bytes, pitch, locations, at}, rows, across + i, down, totals);
+      add_columns<T, Channels, 4, InBlocks>({first_tap + i * pixel_bytes, pitch, locations, at}, rows, across + i, down,
+                                            totals);
     }
     if (i < columns) {
-      add_columns<T, Channels, 2, InBlocks>({first_tap + i * pixel_bytes, pitch, locations, at}, rows, across + i, down, totals);
+      add_columns<T, Channels, 2, InBlocks>({first_tap + i * pixel_bytes, pitch, locations, at}, rows, across + i, down,
+                                            totals);
     }
     UNDISTORT_UNROLL
     for (int c = 0; c < Channels; ++c) store(totals[c], values[c] + at);

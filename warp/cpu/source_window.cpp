@@ -36,10 +36,9 @@ bool SourceWindow::open(const Pass& pass, const PassSource& source, const TileHe
   radius_y = scalar::widened_radius(pass.filter, widen_y);
 
   // One more row is loaded than any tap needs; see BlockRows.
-  const Window window{
-      left.whole + 1 - radius_x, top.whole + 1 - radius_y,
-      static_cast<int>(std::ceil(left.fraction + tile.width * grid.scale_x)) + 2 * radius_x - 1,
-      static_cast<int>(std::ceil(top.fraction + tile.height * grid.scale_y)) + 2 * radius_y};
+  const Window window{left.whole + 1 - radius_x, top.whole + 1 - radius_y,
+                      static_cast<int>(std::ceil(left.fraction + tile.width * grid.scale_x)) + 2 * radius_x - 1,
+                      static_cast<int>(std::ceil(top.fraction + tile.height * grid.scale_y)) + 2 * radius_y};
   const bool inside = window.left >= 0 && window.top >= 0 && window.top + window.height <= source.size.height &&
                       (window.left + window.width) * pixel_bytes + load_bytes <= source.size.width * pixel_bytes;
   const int longest_pitch = std::numeric_limits<std::int16_t>::max() * sample_bytes(pass.source_type);

@@ -8,7 +8,8 @@ struct StripChannel {
 
 // Writes `Channels` components that fill the pixels of one plane, the first of which is `target`.
 template <class T, int Channels>
-void store_plane(const Pass& pass, const PassTarget& target, const StripChannel* channels, std::uint8_t* to, Size size) {
+void store_plane(const Pass& pass, const PassTarget& target, const StripChannel* channels, std::uint8_t* to,
+                 Size size) {
   const hn::Rebind<T, Reals> narrow;
   const hn::CappedTag<T, tile_side> row_part;
   constexpr int part = hn::MaxLanes(row_part);
@@ -51,7 +52,8 @@ void store_plane(const Pass& pass, const PassTarget& target, const StripChannel*
 
 // Writes one component of a plane that another pass shares, as luma and chroma share YUYV.
 template <class T>
-void store_scattered(const Pass& pass, const PassTarget& target, const StripChannel* channel, std::uint8_t* to, Size size) {
+void store_scattered(const Pass& pass, const PassTarget& target, const StripChannel* channel, std::uint8_t* to,
+                     Size size) {
   T packed[strip_area];
   PassTarget strip = target;
   strip.pitch = tile_side * sizeof(T);
@@ -86,7 +88,8 @@ inline StripStore strip_store(const Pass& pass, int first_target) {
 using StripCopier = void (*)(const SourceWindow&, const Locations&, std::uint8_t*, std::ptrdiff_t, Size);
 
 template <class T, int Channels>
-void copy_strip(const SourceWindow& window, const Locations& locations, std::uint8_t* to, std::ptrdiff_t pitch, Size size) {
+void copy_strip(const SourceWindow& window, const Locations& locations, std::uint8_t* to, std::ptrdiff_t pitch,
+                Size size) {
   constexpr int pixel_bytes = Channels * sizeof(T);
   const std::uint8_t* origin = window.origin;
   for (int y = 0; y < size.height; ++y, to += pitch) {
@@ -107,7 +110,8 @@ void copy_strip(const SourceWindow& window, const Locations& locations, std::uin
 
 inline StripCopier strip_copier(const Pass& pass) {
   return with_sample_type(pass.target_type, [&]<class T>(TypeTag<T>) {
-    return with_channel_count(pass.targets[0].component.step,
-                              []<int Channels>(std::integral_constant<int, Channels>) -> StripCopier { return copy_strip<T, Channels>; });
+    return with_channel_count(
+        pass.targets[0].component.step,
+        []<int Channels>(std::integral_constant<int, Channels>) -> StripCopier { return copy_strip<T, Channels>; });
   });
 }

@@ -81,8 +81,8 @@ class TileWarper {
     for (int p = 0; p < plane_count_; ++p) {
       locate(p, first_row);
       const bool widened = windows_[p].widened;
-      const StripSampler sampler = locations_.in_blocks ? strip_sampler<std::uint8_t, 1, true>(pass_.filter, widened)
-                                                        : samplers_[p][widened];
+      const StripSampler sampler =
+          locations_.in_blocks ? strip_sampler<std::uint8_t, 1, true>(pass_.filter, widened) : samplers_[p][widened];
       gains_[p] = 1 / sampler(windows_[p], locations_, pass_.filter, sampled_[p]);
     }
   }
@@ -117,7 +117,8 @@ class TileWarper {
     StripChannel terms[4];
     int count = 0;
     for (int s = 0; s < pass_.source_count; ++s) {
-      if (target.weights[s] != 0) terms[count++] = {source_channel(s).values, source_channel(s).gain * target.weights[s]};
+      if (target.weights[s] != 0)
+        terms[count++] = {source_channel(s).values, source_channel(s).gain * target.weights[s]};
     }
     const Real bias = splat(target.bias);
     const Real low = splat(target.low);
@@ -141,7 +142,7 @@ class TileWarper {
   int plane_count_ = 0;
   int plane_of_[4] = {};
   StripSampler samplers_[4][2] = {};  // Plain, then widened.
-  bool blocks_worked_ = true;  // In this tile so far.
+  bool blocks_worked_ = true;         // In this tile so far.
   float gains_[4] = {};
   bool needs_own_locations_[4] = {};
   StripStore stores_[4] = {};

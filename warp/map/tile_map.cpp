@@ -138,7 +138,8 @@ class MapBuilder {
     const bool smooth =
         mapping_.is_smooth_within(output_.picture_from_sample(in_tile(column, row, {0, 0})),
                                   output_.picture_from_sample(in_tile(column, row, {tile_side - 1, tile_side - 1})));
-    if (std::ranges::none_of(values, [](Vec2 p) { return is_finite(p); })) return smooth ? Finding::no_answer : Finding::unfit;
+    if (std::ranges::none_of(values, [](Vec2 p) { return is_finite(p); }))
+      return smooth ? Finding::no_answer : Finding::unfit;
     const std::optional<Patch> patch = fit_patch(values);
     if (!patch || (!smooth && !fits_every_pixel(*patch, column, row))) return Finding::unfit;
 

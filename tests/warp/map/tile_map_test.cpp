@@ -24,7 +24,8 @@ TEST(TileMap, PositionsAreWithinItsToleranceAtEverySize) {
         const int row = k / size.width;
         const Vec2 exact = position_of(*mapping, {1.0 * (k % size.width), 1.0 * row});
         const double inset = std::min({exact.x, exact.y, size.width - 1 - exact.x, size.height - 1 - exact.y});
-        if (inset >= 0) largest = std::max(largest, std::hypot(positions[2 * k] - exact.x, positions[2 * k + 1] - exact.y));
+        if (inset >= 0)
+          largest = std::max(largest, std::hypot(positions[2 * k] - exact.x, positions[2 * k + 1] - exact.y));
         if (inset < -0.01) {
           ASSERT_EQ(positions[2 * k], -1);
         }
@@ -62,7 +63,11 @@ TEST(TileMap, TheEdgeOfALensIsFoundBetweenProbes) {
 
 TEST(TileMap, AStoredMapIsCompactWhereEveryPixelFits) {
   const FunctionMapping stored(
-      {200, 200}, {128, 128}, [](Vec2 p) { return p.x == 40 && p.y == 5 ? Vec2{3, 3} : Vec2{p.x + 9.25, p.y + 4}; }, false);
+      {200, 200}, {128, 128},
+      [](Vec2 p) {
+        return p.x == 40 && p.y == 5 ? Vec2{3, 3} : Vec2{p.x + 9.25, p.y + 4};
+      },
+      false);
   ThreadPool pool(1);
   const TileMap map = build_tile_map(stored, true, pool);
   EXPECT_EQ(count_tiles(map, TileKind::dense), 1);
