@@ -31,8 +31,8 @@ bool CameraMapping::is_smooth_within(Vec2 low, Vec2 high) const {
   return std::none_of(rings_.begin(), rings_.end(), [&](const Ring& ring) {
     const double angle = angle_between(middle, ring.axis);
     // A ring as wide as the rectangle cannot hide between its samples.
-const bool is_narrow = ring.angles.high - ring.angles.low < 2 * spread;
-return is_narrow && angle + spread > ring.angles.low && angle - spread < ring.angles.high;
+    const bool is_narrow = ring.angles.high - ring.angles.low < 2 * spread;
+    return is_narrow && angle + spread > ring.angles.low && angle - spread < ring.angles.high;
   });
 }
 
