@@ -2,7 +2,7 @@
 #include <memory>
 
 #include "app/commands.h"
-#include "app/geometry_options.h"
+#include "app/option_types.h"
 #include "config/log.h"
 #include "pipeline/machine_bench.h"
 

@@ -4,25 +4,12 @@
 #include <map>
 
 #include "app/commands.h"
+#include "app/option_types.h"
 #include "config/document/text.h"
 #include "pipeline/geometry/map_export.h"
 
 namespace undistort::app {
 namespace {
-
-// Lets a word on the command line choose a value.
-template <class Target, class Value>
-void add_word_option(CLI::App& command, const std::string& name, Target& target,
-                     const std::vector<std::pair<std::string, Value>>& words, const std::string& help) {
-  std::vector<std::string> names(words.size());
-  std::transform(words.begin(), words.end(), names.begin(), [](const auto& word) { return word.first; });
-  const auto set = [&target, words](const std::string& given) {
-    for (const auto& word : words) {
-      if (word.first == given) target = word.second;
-    }
-  };
-  command.add_option_function<std::string>(name, set, help)->check(CLI::IsMember(names));
-}
 
 void add_calibration_options(CLI::App& command, GeometrySettings& settings, const std::string& positional) {
   const auto set_files = [&settings](const std::vector<std::string>& paths) {
@@ -89,21 +76,6 @@ void add_view_options(CLI::App& command, GeometrySettings& settings) {
 }
 
 }  // namespace
-
-void add_size_option(CLI::App& command, const std::string& name, std::optional<Size>& size, const std::string& help) {
-  const auto set = [&size, name](const std::string& text) {
-    const std::size_t cross = text.find_first_of("xX");
-    const auto side = [&](std::string_view word) {
-      const double value = parse_number(word).value_or(0);
-      if (cross == std::string::npos || !(value >= 1 && value < 1e9) || value != std::floor(value)) {
-        throw CLI::ValidationError(name, "'" + text + "' is not a size such as 1920x1080");
-      }
-      return static_cast<int>(value);
-    };
-    size = Size{side(text.substr(0, cross)), side(text.substr(cross + 1))};
-  };
-  command.add_option_function<std::string>(name, set, help)->type_name("WxH");
-}
 
 void add_picture_options(CLI::App& command, GeometrySettings& settings, std::optional<Size>& frame_size) {
   add_size_option(command, "--frame-size", frame_size, "The size of the frames (default: the calibration's)");

@@ -8,8 +8,6 @@
 
 namespace undistort::app {
 
-// An option that takes WxH.
-void add_size_option(CLI::App& command, const std::string& name, std::optional<Size>& size, const std::string& help);
 // add_geometry_options() without --map. A `positional` name, with its comma, lets the file come without -c.
 void add_lens_options(CLI::App& command, GeometrySettings& settings, const std::string& positional = "");
 // --frame-size and --stereo left|right, for commands that have no input to tell them.
