@@ -40,7 +40,8 @@ void compare(const KernelCase& test, const std::shared_ptr<ThreadPool>& pool) {
       const auto& pair = frames[turn++ % frames.size()];
       work(pair.first.view, pair.second.view);
     };
-    return 1000 * median_seconds(std::clamp(static_cast<int>(0.15 / seconds_for(once)), 3, 101), once);
+    const double first = seconds_for(once);
+    return 1000 * (first > 0.25 ? first : median_seconds(std::clamp(static_cast<int>(0.15 / first), 3, 101), once));
   };
 
   const auto backend = make_cpu_backend(pool);
