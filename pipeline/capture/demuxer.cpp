@@ -1,5 +1,8 @@
 #include "pipeline/capture/demuxer.h"
 
+extern "C" {
+#include <libavutil/opt.h>
+}
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
@@ -78,12 +81,13 @@ void Demuxer::find_video() {
   const auto streams = [this] { return std::span(container_->streams, container_->nb_streams); };
   for (const AVStream* stream : streams()) check_frame_size({stream->codecpar->width, stream->codecpar->height}, name_);
 
+  watch_.take_complaint();  // An odd header is no harm.
   std::vector<AVDictionary*> options(container_->nb_streams);
   for (AVDictionary*& stream_options : options) av_dict_set_int(&stream_options, "max_pixels", max_probed_pixels, 0);
   const int result = avformat_find_stream_info(container_.get(), options.empty() ? nullptr : options.data());
   for (AVDictionary*& stream_options : options) av_dict_free(&stream_options);
   check(result, name_, "read");
-  watch_.take_complaint();  // Harm shows again in the packets or their lack; odd headers are not harm.
+  probe_complaint_ = watch_.take_complaint();
 
   const auto rank = [](const AVStream* stream) {
     return std::tuple((stream->disposition & AV_DISPOSITION_DEFAULT) != 0,
@@ -129,7 +133,10 @@ PacketPtr Demuxer::read() {
     reached_ = std::max(
         reached_, to_microseconds(av_sat_add64(time, packet->duration), *container_->streams[packet->stream_index]));
   }
-  packets_end_ = packet->pos + packet->size;
+  if (packet->pos >= 0) {
+    last_position_ = packet->pos;
+    last_size_ = packet->size;
+  }
   return packet;
 }
 
@@ -155,11 +162,19 @@ std::string Demuxer::take_complaint() {
   return logged.empty() ? seen : logged;
 }
 
+// These formats declare no length, but come in units of a known size.
+bool Demuxer::ends_within_a_unit() const {
+  const std::int64_t tail = avio_tell(bytes_.context()) - last_position_;
+  if (is_named(container_->iformat->name, "yuv4mpegpipe")) return tail > last_size_;
+  std::int64_t unit = 0;
+  return is_named(container_->iformat->name, "mpegts") &&
+         av_opt_get_int(container_->priv_data, "ts_packetsize", 0, &unit) >= 0 && unit > 0 && tail % unit != 0;
+}
+
 std::string Demuxer::shortfall() const {
   const char* format = container_->iformat->name;
-  if (is_named(format, "yuv4mpegpipe") && avio_tell(bytes_.context()) > packets_end_)
-    return "the last frame is cut short";
-  if (reached_ == AV_NOPTS_VALUE) return "";
+  if (ends_within_a_unit()) return "the last frame is cut short";
+  if (reached_ == AV_NOPTS_VALUE) return probe_complaint_;
 
   std::int64_t declared =
       container_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM ? container_->duration : 0;
@@ -174,7 +189,11 @@ std::string Demuxer::shortfall() const {
   const std::int64_t found = reached_ - std::min<std::int64_t>(origin_, 0);
 
   // MP4's demuxer reports each sample that its index lacks data for, and its edit lists may end in a pause.
-  if (declared <= 0 || found >= declared - tolerance - 1 || is_named(format, "mov,gif,apng")) return "";
+  if (declared <= 0 || found >= declared - tolerance - 1 || is_named(format, "mov,gif,apng")) {
+    return probe_complaint_.empty() ? ""
+                                    : fmt::format("{}, within the {:.2f} s that could be read", probe_complaint_,
+                                                  (reached_ - origin_) * 1e-6);
+  }
   return fmt::format("it ends at {:.2f} s of the {:.2f} s that it declares", found * 1e-6, declared * 1e-6);
 }
 

@@ -38,6 +38,7 @@ class Demuxer {
   void open_container(const std::filesystem::path& path);
   void find_video();
   void keep_rising(AVPacket& packet);
+  bool ends_within_a_unit() const;
 
   const std::filesystem::path name_;
   ByteStream bytes_;
@@ -48,7 +49,9 @@ class Demuxer {
   std::vector<StreamClock> clocks_;
   std::int64_t latest_offset_ = 0;
   std::int64_t reached_ = AV_NOPTS_VALUE;  // The latest end of any packet, in microseconds.
-  std::int64_t packets_end_ = 0;           // The same, in bytes.
+  std::int64_t last_position_ = 0;         // Of the last packet, in bytes.
+  std::int64_t last_size_ = 0;
+  std::string probe_complaint_;  // About packets that were read ahead, at no known place.
   std::string complaint_;
 };
 

@@ -96,7 +96,10 @@ FramePtr FormatConverter::to_working_format(FramePtr frame) {
 }
 
 void FormatConverter::scale(const AVFrame& from, AVFrame& to) {
-  constexpr int flags = SWS_BICUBIC | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP;
+  // Repeating chroma on the way in and averaging it on the way out, with no dither, makes the round trip exact.
+  const bool thins_chroma = format_loss(pixel_format_of(from), pixel_format_of(to)) == "chroma resolution";
+  const int flags =
+      (thins_chroma ? SWS_AREA : SWS_POINT) | SWS_BITEXACT | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP;
   // Without the implied range, libswscale leaves the levels alone.
   scaler_.reset(sws_getCachedContext(scaler_.release(), from.width, from.height,
                                      without_implied_range(pixel_format_of(from)), to.width, to.height,

@@ -56,6 +56,15 @@ INSTANTIATE_TEST_SUITE_P(, CutShort,
                                          CutFile{"flv", "-c:v libx264"}, CutFile{"h264", ""}),
                          case_name);
 
+TEST_F(Damaged, EvenAFewMissingBytesAreNoticed) {
+  ffmpeg(bars + "-live 1 in.mkv -c:v libx264 in.ts -c:v libx264 in.m2ts");
+  for (const std::string input : {"in.mkv", "in.ts", "in.m2ts"}) {
+    correct(input, "null");
+    std::filesystem::resize_file(path() / input, std::filesystem::file_size(path() / input) - 100);
+    EXPECT_THAT(attempt(input, "null").damage, testing::Contains(HasSubstr(input + ": damaged")));
+  }
+}
+
 TEST_F(Damaged, HarmInTheMiddleIsPlacedAndPassed) {
   ffmpeg(long_bars + "-c:v libx264 -g 10 in.ts");
   std::string content = file_content(path() / "in.ts");
@@ -76,7 +85,7 @@ TEST_F(Damaged, ACaptureThatBeginsBetweenKeyFramesIsSound) {
 
 TEST_F(Damaged, FilesThatWereWrittenToAPipeAreSound) {
   for (const std::string format : {"avi", "matroska", "flv"}) {
-    write("in." + format, ffmpeg(bars + "-f " + format + " -"));
+    write("in." + format, ffmpeg(fmt::format("{}-f {} -", bars, format)));
     correct("in." + format, "null");
   }
 }

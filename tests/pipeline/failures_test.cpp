@@ -219,7 +219,7 @@ TEST_F(Failures, AnInterruptionLeavesAPlayablePart) {
     ASSERT_EQ(report.partial_outputs.size(), 1);
     const std::string part = report.partial_outputs[0].filename();
     EXPECT_THAT(part, HasSubstr(".partial"));
-    EXPECT_EQ(probe(output == "out.mp4" ? part : part + "/" + output, "stream=nb_read_frames", "v"),
+    EXPECT_EQ(probe(output == "out.mp4" ? part : part + "/out-%d.png", "stream=nb_read_frames", "v"),
               std::to_string(report.stats.frames));
     EXPECT_THAT(report.stats.frames, AllOf(testing::Ge(20), testing::Lt(40)));
   }

@@ -47,7 +47,8 @@ TEST_F(FrameWarps, AnIdentityWarpReturnsEveryIntegerFormatsSamples) {
     const AVPixelFormat swapped = av_pix_fmt_swap_endianness(format);
     const bool is_native =
         native_layout(format) != nullptr || (swapped != AV_PIX_FMT_NONE && native_layout(swapped) != nullptr);
-    if (!is_native || has_flag(format, AV_PIX_FMT_FLAG_FLOAT)) continue;
+    const bool is_converted = is_named(about->name, "yuv411p,yuv410p,rgb565le,rgb555le");
+    if (!(is_native || is_converted) || has_flag(format, AV_PIX_FMT_FLAG_FLOAT)) continue;
 
     FramePtr source = ring.allocate(format, clip_size);
     for_each_row(*source, [&](int c, int y, int width) {

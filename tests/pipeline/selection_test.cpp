@@ -43,7 +43,7 @@ TEST_F(Selections, SoundChaptersAndTimecodeMoveWithThePictures) {
   // The sound is a ramp that tells the time.
   const std::string sound = ffmpeg("-i out.mov -f f32le -");
   EXPECT_NEAR(*reinterpret_cast<const float*>(sound.data()) * 10, 3, 0.002);
-  EXPECT_NEAR(sound.size() / 4 / 8000.0, 2, 0.15);
+  EXPECT_NEAR(sound.size() / (4 * 8000.0), 2, 0.15);
 }
 
 TEST_F(Selections, EveryNthFrameKeepsItsTime) {
