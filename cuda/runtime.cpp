@@ -27,7 +27,10 @@ Event make_event() {
 DeviceMemory allocate_device(std::size_t bytes) {
   void* memory = nullptr;
   check(cudaMalloc(&memory, bytes), "allocate GPU memory");
-  return DeviceMemory(static_cast<std::uint8_t*>(memory));
+  DeviceMemory owner(static_cast<std::uint8_t*>(memory));
+  check(cudaMemsetAsync(memory, 0, bytes, cudaStreamPerThread), "clear GPU memory");
+  check(cudaStreamSynchronize(cudaStreamPerThread), "clear GPU memory");
+  return owner;
 }
 
 DeviceMemory copy_to_device(std::span<const std::byte> bytes) {

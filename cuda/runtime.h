@@ -29,6 +29,7 @@ using DeviceMemory = std::unique_ptr<std::uint8_t, DeviceFree>;
 // All of these act on the calling thread's current device.
 Stream make_stream();
 Event make_event();
+// Zeroed, since kernels read the padding after a row.
 DeviceMemory allocate_device(std::size_t bytes);
 // Complete on return, whichever stream reads it. Null for no bytes.
 DeviceMemory copy_to_device(std::span<const std::byte> bytes);

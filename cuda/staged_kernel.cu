@@ -57,14 +57,6 @@ class TileRows {
   }
 
   __device__ __forceinline__ void run(unsigned shared) const {
-#ifdef PREFETCH
-    if (sizeof(P) == 1 && team_.rank < 32 && x_ < job_.source_size.width && y_ + 32 <= job_.source_size.height) {
-#pragma unroll
-      for (int p = 0; p < Planes; ++p)
-        asm volatile(
-            "prefetch.global.L2 [%0];" ::"l"(row_at(job_.source[p] + (x_ & ~31), y_ + threadIdx.x, job_.source_pitch)));
-    }
-#endif
     __shared__ float4 all_terms[block_warps][8];
     float4* terms = all_terms[team_.index];
     if (team_.rank < 8) __pipeline_memcpy_async(terms + team_.rank, tile_.x + 4 * team_.rank, chunk_bytes);
@@ -99,10 +91,12 @@ class TileRows {
     if (route == Route::elsewhere) return;
     if (header_.kind == TileKind::fill) return fill();
     if (route == Route::unstaged) {
-      return check_each_pixel<1>(terms, [&](float x, float y, unsigned* codes) { read_global(x, y, codes); });
+      return check_each_pixel < filter_radius(Filter) == 1
+                 ? 4
+                 : 1 > (terms, [&](float x, float y, unsigned* codes) { read_global(x, y, codes); });
     }
     window.repeat_edges();
-    check_each_pixel<is_light ? 4 : 1>(
+    check_each_pixel<filter_radius(Filter) == 1 ? 4 : 1>(
         terms, [&](float x, float y, unsigned* codes) { read_shared(window.corner(), x + bias, y + bias, codes); });
   }
 
@@ -134,8 +128,8 @@ class TileRows {
 #pragma unroll
     for (int p = 0; p < Planes; ++p) {
       const scalar::ClampedPlane<T> plane{job_.source[p], job_.source_pitch, job_.source_size, Channels};
-      scalar::sample<Filter, Channels>(plane, scalar::coordinate(header_.left, x), scalar::coordinate(header_.top, y),
-                                       values + p * Channels);
+      scalar::sample<Filter, Channels, alignof(P)>(plane, scalar::coordinate(header_.left, x),
+                                                   scalar::coordinate(header_.top, y), values + p * Channels);
     }
 #pragma unroll
     for (int c = 0; c < Planes * Channels; ++c) {
@@ -272,6 +266,7 @@ constexpr int resident_blocks() {
 #if __CUDA_ARCH__ == 750
   return 4;
 #else
+  if (Channels * sizeof(T) > 8) return 4;
   return filter_radius(Filter) == 1 ? (Channels * sizeof(T) <= 4 ? 9 : 8) : filter_radius(Filter) == 2 ? 8 : 6;
 #endif
 }

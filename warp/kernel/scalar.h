@@ -81,13 +81,19 @@ struct ClampedPlane {
   UNDISTORT_SHARED_INLINE int column(int x) const { return clamp(x, size.width) * step; }
 };
 
-// Samples the first `Channels` channels of each pixel.
-template <Interpolation Filter, int Channels, class T>
+// Samples the first `Channels` channels of each pixel. A larger `Alignment` of the pixels allows wider loads.
+template <Interpolation Filter, int Channels, int Alignment, class T>
 UNDISTORT_SHARED_INLINE void sample(const ClampedPlane<T>& plane, Coordinate x, Coordinate y, float* values) {
+  struct alignas(Alignment) Pixel {
+    T channel[Channels];
+  };
+  const auto pixel_at = [&](int i, int j) {
+    return *reinterpret_cast<const Pixel*>(plane.row(y.whole + j) + plane.column(x.whole + i));
+  };
   if constexpr (Filter == Interpolation::nearest) {
-    const T* pixel = plane.row(y.whole + (y.fraction >= 0.5F)) + plane.column(x.whole + (x.fraction >= 0.5F));
+    const Pixel pixel = pixel_at(x.fraction >= 0.5F, y.fraction >= 0.5F);
     UNDISTORT_UNROLL
-    for (int c = 0; c < Channels; ++c) values[c] = pixel[c];
+    for (int c = 0; c < Channels; ++c) values[c] = pixel.channel[c];
   } else {
     constexpr int radius = filter_radius(Filter);
     float across[2 * radius];
@@ -96,14 +102,15 @@ UNDISTORT_SHARED_INLINE void sample(const ClampedPlane<T>& plane, Coordinate x, 
     tap_weights<Filter>(y.fraction, down);
     UNDISTORT_UNROLL
     for (int j = 0; j < 2 * radius; ++j) {
-      const T* row = plane.row(y.whole + 1 - radius + j);
+      float sums[Channels] = {};
       UNDISTORT_UNROLL
-      for (int c = 0; c < Channels; ++c) {
-        float sum = 0;
+      for (int i = 0; i < 2 * radius; ++i) {
+        const Pixel pixel = pixel_at(i + 1 - radius, j + 1 - radius);
         UNDISTORT_UNROLL
-        for (int i = 0; i < 2 * radius; ++i) sum += across[i] * row[plane.column(x.whole + 1 - radius + i) + c];
-        values[c] = j == 0 ? down[j] * sum : values[c] + down[j] * sum;
+        for (int c = 0; c < Channels; ++c) sums[c] += across[i] * pixel.channel[c];
       }
+      UNDISTORT_UNROLL
+      for (int c = 0; c < Channels; ++c) values[c] = j == 0 ? down[j] * sums[c] : values[c] + down[j] * sums[c];
     }
   }
 }
@@ -155,7 +162,7 @@ UNDISTORT_SHARED_INLINE float sample_source(const PassSource& source, const Tile
     return sample_widened<Filter>(plane, x, y, widening(p.scale_x * grid.scale_x), widening(p.scale_y * grid.scale_y));
   }
   float value;
-  sample<Filter, 1>(plane, x, y, &value);
+  sample<Filter, 1, alignof(T)>(plane, x, y, &value);
   return value;
 }
 
