@@ -5,6 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <opencv2/calib3d.hpp>
 #include <opencv2/imgproc.hpp>
+#if CV_VERSION_MAJOR >= 5
+#include <opencv2/objdetect.hpp>
+#endif
 
 #include "pipeline/still_file.h"
 #include "tests/support/backends.h"
