@@ -45,15 +45,31 @@ void read_tree(ReadFile& file) {
                             *file.tree, file);
 }
 
-void parse_tree(const std::string& text, std::unique_ptr<Field>& tree) {
-  std::string_view start = text;
+// Maps and corner lists that were saved beside a calibration would take the parsers far longer than all the rest.
+// Line numbers are kept.
+std::string without_long_lists(std::string_view text) {
+  constexpr std::ptrdiff_t longest_wanted = 1 << 16;
+  const auto is_in_list = [](char c) {
+    return (c >= '+' && c <= '9') || c == 'e' || c == 'E' || c == ' ' || c == '\n';
+  };
+  std::string result;
+  for (std::size_t open = 0; (open = text.find('[')) != std::string_view::npos;) {
+    result += text.substr(0, open + 1);
+    text.remove_prefix(open + 1);
+    const auto end = std::find_if_not(text.begin(), text.end(), is_in_list);
+    if (end - text.begin() <= longest_wanted || end == text.end() || *end != ']') continue;
+    result.append(std::count(text.begin(), end, '\n'), '\n').append("\"a long list\"");
+    text = {end, text.end()};
+  }
+  return result += text;
+}
+
+void parse_tree(std::string_view whole_text, std::unique_ptr<Field>& tree) {
+  std::string_view start = whole_text;
   start = take_piece(start);
   if (start.empty()) throw UsageError("the file is empty");
-  // The parsers hold far more in memory than a value takes in the file, before the tree can count it.
-  constexpr int max_values = 4'000'000;
-  if (std::count(text.begin(), text.end(), ',') + std::count(text.begin(), text.end(), '<') > max_values)
-    throw UsageError(too_many_message);
-  if (start.starts_with('<')) return parse_xml(text, *tree);
+  if (start.starts_with('<')) return parse_xml(whole_text, *tree);
+  const std::string text = without_long_lists(whole_text);
   if (!start.starts_with('{') && !start.starts_with('[') && !start.starts_with('/')) return parse_yaml(text, *tree);
 
   const std::string complaint = parse_json(text, *tree);

@@ -59,6 +59,7 @@ class JsonTreeBuilder final : public nlohmann::json::json_sax_t {
 }  // namespace
 
 std::string parse_json(std::string_view text, Field& root) {
+  limit_marks(text, ",", 2'000'000);
   JsonTreeBuilder builder(root);
   nlohmann::json::sax_parse(text, &builder, nlohmann::json::input_format_t::json, /*strict=*/true,
                             /*ignore_comments=*/true);

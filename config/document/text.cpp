@@ -10,6 +10,7 @@
 #include <fstream>
 #include <memory>
 
+#include "config/document/field.h"
 #include "warp/error.h"
 
 namespace undistort {
@@ -88,6 +89,7 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 }
 
 std::vector<std::string_view> content_lines(std::string_view text, std::string_view comment_marks) {
+  limit_marks(text, "\n", 1'000'000);
   std::vector<std::string_view> lines;
   for (std::string_view line; !(line = take_content_line(text, comment_marks)).empty();) lines.push_back(line);
   return lines;
@@ -95,6 +97,11 @@ std::vector<std::string_view> content_lines(std::string_view text, std::string_v
 
 std::string_view first_content_line(std::string_view text, std::string_view comment_marks) {
   return take_content_line(text, comment_marks);
+}
+
+void limit_marks(std::string_view text, std::string_view marks, std::ptrdiff_t most) {
+  for (const char mark : marks) most -= std::count(text.begin(), text.end(), mark);
+  if (most < 0) throw UsageError(too_many_message);
 }
 
 std::string simplified(std::string_view name) {

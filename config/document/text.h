@@ -19,9 +19,13 @@ std::string decode_text(std::string bytes);
 std::vector<std::string_view> split(std::string_view text, std::string_view separators = " \t\r\n");
 // Removes the next such piece from the text and returns it; empty at the end.
 std::string_view take_piece(std::string_view& text, std::string_view separators = " \t\r\n");
-// The lines that hold anything, without what follows a comment mark.
+// The lines that hold anything, without what follows a comment mark. Throws UsageError past a million lines.
 std::vector<std::string_view> content_lines(std::string_view text, std::string_view comment_marks);
 std::string_view first_content_line(std::string_view text, std::string_view comment_marks);
+
+// The parsers hold far more in memory than a value takes in the file, so values are first counted by their marks.
+// Throws UsageError if there are more than `most`.
+void limit_marks(std::string_view text, std::string_view marks, std::ptrdiff_t most);
 
 // Lower-case letters and digits only, so that `Camera_Matrix` and `cameraMatrix` are one key.
 std::string simplified(std::string_view name);

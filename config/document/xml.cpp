@@ -2,6 +2,7 @@
 #include <pugixml.hpp>
 
 #include "config/document/parsers.h"
+#include "config/document/text.h"
 #include "warp/error.h"
 
 namespace undistort {
@@ -27,6 +28,7 @@ void add_xml_content(const pugi::xml_node& node, Field& field) {
 }  // namespace
 
 void parse_xml(std::string_view text, Field& root) {
+  limit_marks(text, "<=", 4'000'000);
   pugi::xml_document document;
   const pugi::xml_parse_result result = document.load_buffer(
       text.data(), text.size(), pugi::parse_default | pugi::parse_trim_pcdata, pugi::encoding_utf8);

@@ -39,6 +39,7 @@ class YamlTreeBuilder final : public YAML::EventHandler {
     Field& holder = *open_.back().field;
     const std::string key = take_key();
     if (key == "<<") {
+      if (open_.back().merged.size() == max_nesting) throw UsageError(too_many_message);
       open_.back().merged.push_back(target);
     } else {
       holder.add_copy(key, *target);
@@ -91,24 +92,27 @@ class YamlTreeBuilder final : public YAML::EventHandler {
 
 // OpenCV reads and writes what YAML forbids: `%YAML:1.0`, and no space after a key's colon. Line numbers are kept.
 std::string standard_yaml(std::string_view text) {
+  // yaml-cpp reads only a few megabytes a second.
+  constexpr std::size_t max_megabytes = 8;
   std::string result;
   while (!text.empty()) {
     std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
-    if (line.starts_with('%')) line = {};
+    if (line.starts_with('%') || line.starts_with('#')) line = {};
     const std::size_t colon = line.find_first_of(":#!\"'[{");
     if (colon != std::string_view::npos && line[colon] == ':' && !line.substr(colon).starts_with("://")) {
       result.append(line.substr(0, colon)).append(": ");
       line.remove_prefix(colon + 1);
     }
     result.append(line).append("\n");
+    if (result.size() > max_megabytes << 20) throw UsageError(too_many_message);
   }
   std::replace(result.begin(), result.end(), '\t', ' ');
   return result;
 }
 
 // yaml-cpp reads a whole bracketed list before it reports its start, so the tree's own limit could come late. This
-// count includes comments and strings, and therefore stops only what is far past the limit.
+// count includes strings and some comments, and therefore stops only what is far past the limit.
 void refuse_runaway_brackets(std::string_view text) {
   int depth = 0;
   for (const char c : text) {
@@ -120,8 +124,10 @@ void refuse_runaway_brackets(std::string_view text) {
 }  // namespace
 
 void parse_yaml(std::string_view text, Field& root) {
-  refuse_runaway_brackets(text);
-  std::istringstream stream(standard_yaml(text));
+  const std::string standard = standard_yaml(text);
+  refuse_runaway_brackets(standard);
+  limit_marks(standard, ",[{:?&", 500'000);
+  std::istringstream stream(standard);
   try {
     YAML::Parser parser(stream);
     YamlTreeBuilder builder(root);

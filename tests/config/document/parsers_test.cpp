@@ -72,6 +72,20 @@ TEST(Parsers, LimitsOnDepthAndSize) {
   EXPECT_THAT(refusal([&] { read_calibration({&folder.path(), 1}); }), HasSubstr("Is a directory"));
 }
 
+TEST(Parsers, LargeJunkIsRefusedBeforeItIsParsed) {
+  for (const std::string& junk :
+       {repeated("some words of a long text\n", 400'000), "a: [" + repeated("[]", 600'000),
+        "[image]\n" + repeated("a\n", 1'000'000), "a: &a {b: 1}\nc:\n" + repeated("  <<: *a\n", 100)}) {
+    EXPECT_THAT(refusal_of(junk), HasSubstr("too many values")) << junk.substr(0, 10);
+  }
+}
+
+TEST(Parsers, AMapSavedBesideTheCalibrationIsSkipped) {
+  const std::string map = "map_x:\n  data: [" + repeated("1.25e+02, -1.,\n", 400'000) + "0]\n";
+  expect_vga_camera(map + plain_ros);
+  EXPECT_THAT(refusal_of(map + "b: [1, 2}\n"), HasSubstr("line 400003"));
+}
+
 template <class Number>
 std::string npy_file(const std::string& header, const std::vector<Number>& values) {
   return std::string("\x93NUMPY\1\0", 8) + static_cast<char>(header.size()) + '\0' + header +
