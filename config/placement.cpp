@@ -1,5 +1,6 @@
 #include "config/placement.h"
 
+#include "config/formats/values.h"
 #include "config/log.h"
 #include "warp/error.h"
 #include "warp/view/reframing.h"
@@ -44,14 +45,9 @@ Size calibrated_size(const ChosenCamera& chosen, FrameShape frame) {
   if (chosen.record.size) return *chosen.record.size;
   if (chosen.record.fits_any_size) return frame.size;
   const Vec2 center = chosen.camera.principal_point();
-  const auto offset = [&](Size size) {
-    const Vec2 from_middle = center - frame_center(size);
-    return std::max(std::abs(from_middle.x) / size.width, std::abs(from_middle.y) / size.height);
-  };
+  const auto offset = [&](Size size) { return offset_from_middle(center, size); };
   const Size shown = turned(frame.size, frame.quarter_turns);
   const Size nearest = offset(shown) < offset(frame.size) ? shown : frame.size;
-  // Real principal points stray this share of a side from the middle; those of the next common resolution, further.
-  constexpr double usual_offset = 0.09;
   if (offset(nearest) <= usual_offset) return nearest;
   throw UsageError(fmt::format(
       "it gives no image size, and its principal point ({:.1f}, {:.1f}) is not near the middle of {} frames; give the "

@@ -6,11 +6,14 @@ namespace {
 
 CameraRecord read_kalibr_camera(const Field& holder) {
   const Field* label = holder.find("distortionmodel");
-  const Field* terms = holder.find({"distortioncoeffs", "distortioncoefficients"});
-  const std::optional<std::string> distortion = label != nullptr ? model_for_label(*label) : terms ? "" : "pinhole";
-  if (!distortion) fail_unknown_model(*label);
+  const Field* terms = holder.find({"distortioncoeffs", "distortioncoefficients", "distcoeffs", "distortion"});
   const Field* kind = holder.find("cameramodel");
   const std::string projection = kind != nullptr ? model_for_label(*kind).value_or("?") : "pinhole";
+  // Without a label, coefficients may only be absent from a model that bends rays by itself.
+  std::optional<std::string> distortion = terms != nullptr || projection == "pinhole" ? "" : "pinhole";
+  if (projection == "fisheye" || projection == "radtan") distortion = projection;
+  if (label != nullptr) distortion = model_for_label(*label);
+  if (!distortion) fail_unknown_model(*label);
 
   std::size_t shape_count = 0;
   if (projection == "unified") {

@@ -19,21 +19,30 @@ struct FrameValues {
   double number_or(std::string_view key, double fallback) const {
     return frame.number_or(key, shared.number_or(key, fallback));
   }
+  std::vector<double> numbers_or_zeros(Keys keys) const {
+    std::vector<double> numbers;
+    for (const std::string_view key : keys) numbers.push_back(number_or(key, 0));
+    return numbers;
+  }
 };
 
 LensSpec read_nerfstudio_lens(const FrameValues& values) {
-  std::vector<double> terms;  // k1 k2 k3 k4 p1 p2, where k4 multiplies r^8.
-  for (const char* key : {"k1", "k2", "k3", "k4", "p1", "p2"}) terms.push_back(values.number_or(key, 0));
-  if (const Field* list = values.find("distortionparams")) terms = list->numbers(6);
-
   const Field* label = values.find("cameramodel");
   const Field* flag = values.find("isfisheye");
   const std::string model = label != nullptr ? label->parent()->word("cameramodel") : "opencv";
   if (model == "equirectangular") return {model};
-  const bool is_fisheye = model == "opencvfisheye" || (flag != nullptr && flag->is_true());
+  if (model == "fullopencv")
+    return {"radtan", values.numbers_or_zeros({"k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6"})};
+  const Field* list = values.find("distortionparams");
+  if (model == "fisheye624" && list != nullptr) return {model, list->numbers(12)};
+  const bool is_fisheye =
+      model == "opencvfisheye" || model.ends_with("radialfisheye") || (flag != nullptr && flag->is_true());
   constexpr std::array perspective{"opencv", "pinhole", "simplepinhole", "simpleradial", "radial"};
   if (!is_fisheye && std::count(perspective.begin(), perspective.end(), model) == 0) fail_unknown_model(*label);
 
+  // Here k4 multiplies r^8.
+  const std::vector<double> terms =
+      list != nullptr ? list->numbers(6) : values.numbers_or_zeros({"k1", "k2", "k3", "k4", "p1", "p2"});
   const auto [k1, k2, k3, k4, p1, p2] = std::array{terms[0], terms[1], terms[2], terms[3], terms[4], terms[5]};
   if (is_fisheye && p1 == 0 && p2 == 0) return {"fisheye", {k1, k2, k3, k4}};
   if (is_fisheye) return {"thin_prism_fisheye", {k1, k2, p1, p2, k3, k4}};

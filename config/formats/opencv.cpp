@@ -3,6 +3,7 @@
 
 #include "config/formats/readers.h"
 #include "config/formats/values.h"
+#include "warp/error.h"
 
 // Nobody prescribes these files' keys. A key is a stem, such as `K` or `dist_coeffs`, and perhaps a tag before or after
 // it that tells the cameras of a rig apart: `M1`, `left_camera_matrix`, `distR`.
@@ -42,7 +43,7 @@ constexpr auto distortion_stems = std::to_array<std::string_view>({"distortionco
 constexpr auto rectification_stems = std::to_array<std::string_view>({"rectificationmatrix", "rectification", "r"});
 constexpr auto projection_stems = std::to_array<std::string_view>({"projectionmatrix", "projection", "p"});
 constexpr auto camera_tags = std::to_array<std::string_view>(
-    {"", "0", "1", "2", "3", "4", "left", "right", "l", "r", "rgb", "color", "depth", "ir"});
+    {"", "0", "1", "2", "3", "4", "left", "right", "l", "r", "rgb", "color", "depth", "ir", "cam0", "cam1", "cam2"});
 
 // The children of one field that belong to one camera.
 struct TaggedFields {
@@ -68,6 +69,44 @@ struct TaggedFields {
   }
 };
 
+bool is_opencv_count(std::size_t count) { return count == 4 || count == 5 || count == 8 || count == 12 || count == 14; }
+
+bool key_has(const Field& field, Keys parts) {
+  return std::any_of(parts.begin(), parts.end(),
+                     [&](auto part) { return field.key().find(part) != std::string::npos; });
+}
+
+// Coefficients under an unusual name: the only list that is called something like distortion. NumPy calls the arrays
+// that it was given no names for arr_0, arr_1...
+const Field* find_unusual_distortion(const Field& holder) {
+  std::vector<const Field*> lists;
+  for (const auto& child : holder.children()) {
+    if (key_has(*child, {"dist"}) ? child->count() > 1
+                                  : child->key().starts_with("arr") && is_opencv_count(child->count())) {
+      lists.push_back(child.get());
+    }
+  }
+  const bool is_sure = lists.size() == 1 && is_opencv_count(lists[0]->count()) &&
+                       !key_has(*lists[0], {"undist", "inv", "radial", "distance", "std", "model"});
+  return is_sure ? lists[0] : nullptr;
+}
+
+// A camera matrix under an unusual name: the only one beside the coefficients, apart from any for the output.
+std::optional<Affine2> find_unusual_matrix(const Field& holder) {
+  if (TaggedFields{holder, ""}.find(distortion_stems) == nullptr && find_unusual_distortion(holder) == nullptr)
+    return std::nullopt;
+  std::vector<Affine2> matrices;
+  for (const auto& child : holder.children()) {
+    if (child->count() != 9 || key_has(*child, {"new", "opt", "rect", "undist", "proj"})) continue;
+    try {
+      if (const Affine2 matrix = read_matrix(*child); matrix.offset.x >= 1) matrices.push_back(matrix);
+    } catch (const UsageError&) {
+      continue;  // Nine other values, such as a rotation.
+    }
+  }
+  return matrices.size() == 1 ? std::optional(matrices[0]) : std::nullopt;
+}
+
 std::string opencv_model(const Field& holder) {
   if (const Field* label = holder.find({"distortionmodel", "distortiontype", "distmodel"})) {
     const std::optional<std::string> model = model_for_label(*label);
@@ -90,14 +129,24 @@ std::string opencv_model(const Field& holder) {
 }
 
 std::vector<double> named_coefficients(const Field& holder, const std::string& model) {
-  if (model == "fisheye") return holder.numbers_or_zeros({"k1", "k2", "k3", "k4"});
+  for (const char* key : {"k0", "p0", "p3", "t1"}) {
+    if (holder.number_or(key, 0) != 0)
+      holder.at(key).fail("OpenCV has no such coefficient; its names are k1, k2, p1, p2, k3...");
+  }
+  if (model == "fisheye") {
+    for (const char* key : {"p1", "p2", "k5"}) {
+      if (holder.number_or(key, 0) != 0) holder.at(key).fail("OpenCV's fisheye has only k1 to k4");
+    }
+    return holder.numbers_or_zeros({"k1", "k2", "k3", "k4"});
+  }
   if (model == "double_sphere") return {holder.at("xi").number(), holder.at("alpha").number()};
   if (model == "extended_unified") return {holder.at("alpha").number(), holder.at("beta").number()};
   if (holder.find("k1") == nullptr)
     holder.fail("alpha alone does not say which lens model this is; add distortion_model");
-  if (holder.find("k4") != nullptr && holder.find({"p1", "k5"}) == nullptr) {
+  if (holder.find("k4") != nullptr && holder.find("k5") == nullptr &&
+      (holder.find("p1") == nullptr || holder.number_or("k4", 0) != 0)) {
     holder.at("k4").fail(
-        "k1 to k4 alone suggest a fisheye; add distortion_model: equidistant to the file if it is one");
+        "k4 without k5 suggests a fisheye; add distortion_model: equidistant to the file if it is one");
   }
   return holder.numbers_or_zeros(
       {"k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6", "s1", "s2", "s3", "s4", "taux", "tauy"});
@@ -107,16 +156,24 @@ void read_opencv_lens(const TaggedFields& fields, CameraRecord& camera) {
   LensSpec& lens = camera.lens;
   lens.model = opencv_model(fields.holder);
   const Field* list = fields.find(distortion_stems);
+  if (list == nullptr && fields.tag.empty()) list = find_unusual_distortion(fields.holder);
+  if (list != nullptr) {
+    // distortion: {model: ..., coeffs: [...]}
+    if (const Field* label = list->find({"model", "type", "distortionmodel"})) {
+      const std::optional<std::string> model = model_for_label(*label);
+      if (!model) fail_unknown_model(*label);
+      if (!model->empty() && model != "pinhole" && lens.model != "unified") lens.model = *model;
+    }
+    if (const Field* inner = list->find({"coeffs", "coefficients", "parameters", "params", "values"})) list = inner;
+  }
   const Field& named = list != nullptr ? *list : fields.holder;
   const bool has_names = fields.tag.empty() && named.find({"k1", "alpha"}) != nullptr;
   if (has_names) {
     lens.coefficients = named_coefficients(named, lens.model);
   } else if (list != nullptr) {
     lens.coefficients = list->numbers();
-    constexpr std::array<std::size_t, 6> opencv_counts{0, 4, 5, 8, 12, 14};
     const std::size_t count = lens.coefficients.size();
-    if ((lens.model.empty() || lens.model == "radtan") &&
-        !std::count(opencv_counts.begin(), opencv_counts.end(), count)) {
+    if ((lens.model.empty() || lens.model == "radtan") && count > 0 && !is_opencv_count(count)) {
       list->fail("expected 4, 5, 8, 12 or 14 coefficients, found " + std::to_string(count));
     }
     if (lens.model == "fisheye" && count < 4) list->fail("expected 4 coefficients, found " + std::to_string(count));
@@ -141,8 +198,9 @@ void apply_ros_window(const Field& holder, CameraRecord& camera) {
 
 CameraRecord read_opencv_camera(const TaggedFields& fields, const Affine2& matrix) {
   const Field& holder = fields.holder;
-  CameraRecord camera{
-      .name = fields.tag.empty() ? holder.name() : fields.tag, .matrix = matrix, .size = find_size(holder, fields.tag)};
+  CameraRecord camera{.name = fields.tag.empty() ? holder.name() : fields.tag,
+                      .matrix = matrix,
+                      .size = find_size(holder, fields.tag, matrix.offset)};
   if (const Field* name = holder.find({"cameraname", "name"}); name && fields.tag.empty()) camera.name = name->text();
   // OpenCV counts M1 and M2 from 1, which as names would shadow the indices.
   if (fields.tag.size() == 1 && fields.tag[0] <= '9') camera.name = "M" + fields.tag;
@@ -154,6 +212,12 @@ CameraRecord read_opencv_camera(const TaggedFields& fields, const Affine2& matri
   return camera;
 }
 
+Affine2 read_spelt_out_matrix(const Field& holder) {
+  const Affine2 k = read_named_matrix(holder);
+  return checked_matrix(holder.at("fx"), k.linear.x.x, k.linear.y.y, k.offset.x, k.offset.y,
+                        holder.number_or("skew", 0));
+}
+
 std::optional<Affine2> find_opencv_matrix(const TaggedFields& fields) {
   for (const std::string_view& stem : matrix_stems) {
     const Field* field = fields.find({&stem, 1}, 2);
@@ -161,12 +225,12 @@ std::optional<Affine2> find_opencv_matrix(const TaggedFields& fields) {
     // Short names mean other things too, so alone they count only if they look the part.
     const bool is_expected = stem == "cameramatrix" || fields.find(distortion_stems) != nullptr;
     if (field->find("fx") != nullptr) {
-      if (is_expected) return read_named_matrix(*field);
+      if (is_expected) return read_spelt_out_matrix(*field);
     } else if (field->find(matrix_stems[0]) == nullptr && (is_expected || (stem == "k" && field->count() == 9))) {
       return read_matrix(*field);
     }
   }
-  if (fields.tag.empty() && fields.holder.find("fx") != nullptr) return read_named_matrix(fields.holder);
+  if (fields.tag.empty() && fields.holder.find("fx") != nullptr) return read_spelt_out_matrix(fields.holder);
   return std::nullopt;
 }
 
@@ -183,6 +247,10 @@ void collect_opencv_cameras(const Field& holder, Cameras& cameras) {
   }
   if (cameras.size() == before) {
     for (const auto& child : holder.children()) collect_opencv_cameras(*child, cameras);
+  }
+  if (cameras.size() == before) {
+    if (const std::optional<Affine2> matrix = find_unusual_matrix(holder))
+      cameras.push_back(read_opencv_camera({holder, ""}, *matrix));
   }
 
   // cv::stereoCalibrate: x2 = R x1 + T.

@@ -7,22 +7,30 @@ namespace {
 
 // `name` starts its keys: Camera1.fx.
 CameraRecord read_orb_slam_camera(const Field& root, const std::string& name) {
-  const std::string type = root.word("cameratype");
+  // OpenVSLAM writes the same keys, but Camera.model for Camera.type.
+  const Field* label = root.find({"cameratype", "cameramodel"});
+  const std::string type = label != nullptr ? simplified(label->text()) : "";
   const std::string dotted = name + ".";
   CameraRecord camera{.name = name,
                       .matrix = read_named_matrix(root, {dotted + "fx", dotted + "fy", dotted + "cx", dotted + "cy"}),
                       .size = find_size(root)};
-  if (type == "kannalabrandt8") {
+  if (type == "kannalabrandt8" || type == "fisheye") {
     camera.lens.model = "fisheye";
     for (const char* term : {"k1", "k2", "k3", "k4"})
       camera.lens.coefficients.push_back(root.at(dotted + term).number());
-  } else if (type == "pinhole" || type.empty()) {
+  } else if (type == "pinhole" || type == "perspective" || type.empty()) {
     camera.lens.model = "radtan";
-    for (const char* term : {"k1", "k2", "p1", "p2", "k3"}) {
+    for (const char* term : {"k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6"}) {
       camera.lens.coefficients.push_back(root.number_or(simplified(dotted + term), 0));
     }
+    const Field* k4 = root.find(simplified(dotted + "k4"));
+    if (k4 == nullptr) {
+      camera.lens.coefficients.resize(5);
+    } else if (k4->number() != 0 && root.find(simplified(dotted + "k5")) == nullptr) {
+      k4->fail("k4 without k5 suggests a fisheye; set Camera.type to KannalaBrandt8 if it is one");
+    }
   } else if (type != "rectified") {
-    fail_unknown_model(root.at("Camera.type"));
+    fail_unknown_model(*label);
   }
   return camera;
 }

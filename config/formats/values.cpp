@@ -19,7 +19,10 @@ bool is_camera_matrix(const Mat3& k) { return std::abs(k.y.x) < 1e-6 && norm(k.z
 std::optional<Size> find_named_sides(const Field& holder, const char* tag = "") {
   for (const std::string prefix :
        {*tag != 0 ? tag : "image", "image", "img", "frame", "camera", "cam", "calib", "resolution", ""}) {
-    for (const auto& [across, down] : {std::pair{"width", "height"}, {"widthpx", "heightpx"}, {"w", "h"}}) {
+    for (const auto& [across, down] :
+         {std::pair{"width", "height"}, {"widthpx", "heightpx"}, {"w", "h"}, {"cols", "rows"}}) {
+      if (prefix.empty() && holder.find("data") != nullptr && across == std::string_view("cols"))
+        continue;  // A matrix.
       const Field* width = holder.find(prefix + across);
       const Field* height = holder.find(prefix + down);
       if (width != nullptr && height != nullptr) {
@@ -48,18 +51,30 @@ Size read_size(const Field& field) {
   return checked_size(field, sides[0], sides[1]);
 }
 
-std::optional<Size> find_size(const Field& holder, const std::string& tag) {
+double offset_from_middle(Vec2 center, Size size) {
+  const Vec2 offset = center - frame_center(size);
+  return std::max(std::abs(offset.x) / size.width, std::abs(offset.y) / size.height);
+}
+
+std::optional<Size> find_size(const Field& holder, const std::string& tag, std::optional<Vec2> center) {
   if (const std::optional<Size> size = find_named_sides(holder, tag.c_str())) return size;
+  const auto in_order = [&](Size size) {
+    const Size swapped{size.height, size.width};
+    const bool is_swapped = center && offset_from_middle(*center, swapped) <= usual_offset &&
+                            offset_from_middle(*center, size) > usual_offset;
+    return is_swapped ? swapped : size;
+  };
   for (const char* key : {"imagesize", "imgsize", "imsize", "resolution", "imageresolution", "cameraresolution",
                           "framesize", "imagedimension", "size", "dim", "dim1", "dims"}) {
-    if (const Field* sides = holder.find(key); sides != nullptr && sides->count() == 2) return read_size(*sides);
+    if (const Field* sides = holder.find(key); sides != nullptr && sides->count() == 2)
+      return in_order(read_size(*sides));
   }
   // NumPy's order: rows, columns and perhaps channels.
   if (const Field* shape = holder.find({"imageshape", "imgshape", "frameshape"}); shape && shape->count() >= 2) {
     const std::vector<double> sides = shape->numbers();
-    return checked_size(*shape, sides[1], sides[0]);
+    return in_order(checked_size(*shape, sides[1], sides[0]));
   }
-  return holder.parent() != nullptr ? find_size(*holder.parent()) : std::nullopt;
+  return holder.parent() != nullptr ? find_size(*holder.parent(), "", center) : std::nullopt;
 }
 
 Affine2 checked_matrix(const Field& blame, double fx, double fy, double cx, double cy, double skew) {

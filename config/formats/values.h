@@ -13,9 +13,14 @@ namespace undistort {
 Size checked_size(const Field& blame, double width, double height);
 // From [width, height], or from children with those names.
 Size read_size(const Field& field);
+// How far a principal point lies from the frame's middle, as a share of a side.
+double offset_from_middle(Vec2 center, Size size);
+// Real principal points stray this far; those of the next common resolution, further.
+inline constexpr double usual_offset = 0.09;
 // The frame size under any of its usual names, in this field or the nearest one around it.
-// With a tag such as "left", `left_width` comes first.
-std::optional<Size> find_size(const Field& holder, const std::string& tag = "");
+// With a tag such as "left", `left_width` comes first. Scripts list the sides in either order, which a principal point
+// can settle.
+std::optional<Size> find_size(const Field& holder, const std::string& tag = "", std::optional<Vec2> center = {});
 
 Affine2 checked_matrix(const Field& blame, double fx, double fy, double cx, double cy, double skew = 0);
 // From fx, fy, cx, cy at the start of a list.

@@ -11,6 +11,11 @@ TEST(NerfstudioFiles, PixelCentresAndModels) {
   expect_vga_camera("{" + values + R"("k4": 0.01, "camera_model": "OPENCV_FISHEYE"})", {"fisheye", {-0.2, 0, 0, 0.01}});
   expect_vga_camera("{" + values + R"("is_fisheye": true})", {"fisheye", {-0.2}});
   expect_vga_camera("{" + values + R"("distortion_params": [-0.2, 0.05, 0, 0, 0.002, -0.001]})");
+  expect_vga_camera("{" + values + R"("camera_model": "RADIAL_FISHEYE"})", {"fisheye", {-0.2}});
+  expect_vga_camera("{" + values + R"("k4": 0.1, "camera_model": "FULL_OPENCV"})", {"radtan", {-0.2, 0, 0, 0, 0, 0.1}});
+  expect_vga_camera(
+      "{" + values + R"("camera_model": "FISHEYE624", "distortion_params": [0.1, 0, 0, 0, 0, 0, 0.01, 0, 0, 0, 0, 0]})",
+      {"fisheye624", {0.1, 0, 0, 0, 0, 0, 0.01}});
   // k4 multiplies r^8.
   EXPECT_NEAR(chosen_from("{" + values + R"("k4": 0.5})").camera.project({1, 0, 1}).x, 325 + 400 * 1.3, 1e-9);
 }
@@ -48,6 +53,28 @@ TEST(GyroflowFiles, ReadAsGyroflowUsesThem) {
   EXPECT_EQ(squeezed.focal_length(), (Vec2{200, 410}));
   EXPECT_FALSE(is_finite(chosen_from(with(R"(limit": null)", R"(limit": 1)")).camera.project({1.01, 0, 1})));
   EXPECT_THAT(refusal_of(with(R"(lens": null)", R"(lens": "gopro_superview")")), HasSubstr("digital_lens"));
+}
+
+TEST(GyroflowFiles, OtherModels) {
+  expect_vga_camera(replaced(gyroflow_profile, "0.1, 0.02", "0, 0"), {});
+  const std::string sphere = replaced(gyroflow_profile, "0, 0],\n", "0.03, 0.004, 0.005, 2],\n");
+  expect_vga_camera(replaced(sphere, R"(_model": null)", R"(_model": "insta360")"),
+                    {"unified", {2, 0.1, 0.02, 0.004, 0.005, 0.03}});
+  EXPECT_THAT(refusal_of(replaced(gyroflow_profile, R"("digital_lens": null)", R"("is_superview": true)")),
+              HasSubstr("is_superview"));
+}
+
+TEST(GyroflowFiles, AModeMayHaveItsOwnShapeAndCoefficients) {
+  const auto with_mode = [](const char* values) {
+    return replaced(replaced(gyroflow_profile, "true", "false"), R"("crop": 0.8)", values);
+  };
+  const Camera window =
+      chosen_from(with_mode(R"("width": 480, "height": 270, "distortion_coeffs": [0.3])"), {.camera = "steady"}).camera;
+  EXPECT_EQ(window.size(), (Size{480, 270}));
+  EXPECT_EQ(window.matrix(), camera_matrix(400, 410, 240, 135));
+  EXPECT_THAT(window.spec().coefficients, ElementsAre(0.3, 0.02, 0, 0));
+  EXPECT_EQ(chosen_from(with_mode(R"("width": 320, "height": 240)"), {.camera = "steady"}).camera.size(),
+            (Size{640, 480}));
 }
 
 TEST(MetashapeFiles, OffsetsFromTheCentreAndSwappedTangentialTerms) {

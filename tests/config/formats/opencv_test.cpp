@@ -35,6 +35,40 @@ TEST(OpenCvFiles, PlainJsonUnderItsUsualNames) {
   expect_vga_camera("{'resolution': [640, 480], 'K': " + json_matrix + ", 'D': " + json_terms + ", 'rms': NaN}");
 }
 
+TEST(OpenCvFiles, PlainJsonUnderUnusualNames) {
+  const auto file = [](const std::string& matrix, const std::string& terms, const std::string& more = "") {
+    return R"({"size": [640, 480], "turn": [1, 0, 0, 0, 1, 0, 0, 0, 1], ")" + matrix + "\": " + json_matrix + ", \"" +
+           terms + "\": " + json_terms + more + "}";
+  };
+  expect_vga_camera(file("webcam_mat", "lens_distortion_terms", R"(, "new_mat": [9, 0, 9, 0, 9, 9, 0, 0, 1])"));
+  expect_vga_camera(file("arr_0", "arr_1"));
+  expect_vga_camera(file("cam0_K", "cam0_dist"));
+  EXPECT_THAT(refusal_of(file("a", "dist", R"(, "b": [9, 0, 9, 0, 9, 9, 0, 0, 1])")), HasSubstr("no camera matrix"));
+  EXPECT_THAT(refusal_of(file("K", "inverse_distortion")), HasSubstr("no distortion_coefficients"));
+}
+
+TEST(OpenCvFiles, CoefficientsBesideTheirLabel) {
+  const std::string file =
+      "cols: 640\nrows: 480\nK: " + json_matrix + "\ndistortion: {model: fisheye, coeffs: [0.1, 0.02, 0, 0]}";
+  expect_vga_camera(file, {"fisheye", {0.1, 0.02}});
+  EXPECT_THAT(refusal_of(replaced(file, "fisheye", "cahvor")), HasSubstr("distortion.model: the lens model"));
+}
+
+TEST(OpenCvFiles, ThePrincipalPointOrdersAListOfSides) {
+  const std::string lens = "\nK: " + json_matrix + "\nD: " + json_terms;
+  expect_vga_camera("img_shape: [640, 480]" + lens);
+  expect_vga_camera("image_size: [480, 640]" + lens);
+  EXPECT_EQ(chosen_from("width: 480\nheight: 640" + lens).camera.size(), (Size{480, 640}));
+}
+
+TEST(OpenCvFiles, NoNamedTermIsDropped) {
+  const std::string head = "w: 640\nh: 480\nfx: 400\nfy: 410\ncx: 325\ncy: 236\nk1: 0.1\n";
+  EXPECT_EQ(chosen_from(head + "skew: 2").camera.matrix().linear.x.y, 2);
+  EXPECT_THAT(refusal_of(head + "k0: 0.1\nmodel: fisheye"), HasSubstr("k0: OpenCV has no such"));
+  EXPECT_THAT(refusal_of(head + "p1: 0.1\nmodel: fisheye"), HasSubstr("p1: OpenCV's fisheye"));
+  EXPECT_THAT(refusal_of(head + "k4: 0.1\np1: 0\np2: 0"), HasSubstr("suggests a fisheye"));
+}
+
 TEST(OpenCvFiles, ModelLabels) {
   const std::string four = replaced(plain_ros, ", 0]\n", "]\n");
   const LensSpec fisheye{"fisheye", plain_lens.coefficients};

@@ -108,6 +108,22 @@ TEST(OrbSlamFiles, NewAndOldKeys) {
                     {"radtan", {0.1}});
 }
 
+TEST(OrbSlamFiles, TermsPastK3AreNotDropped) {
+  const std::string head =
+      "Camera.cols: 640\nCamera.rows: 480\nCamera.fx: 400\nCamera.fy: 410\nCamera.cx: 325\nCamera.cy: 236\n"
+      "Camera.k1: 0.4\nCamera.k2: 0\nCamera.k3: 0\nCamera.k4: 0.1\n";
+  expect_vga_camera(head + "Camera.k5: 0.2\nCamera.k6: 0.3", {"radtan", {0.4, 0, 0, 0, 0, 0.1, 0.2, 0.3}});
+  expect_vga_camera(head + "Camera.model: fisheye", {"fisheye", {0.4, 0, 0, 0.1}});
+  EXPECT_THAT(refusal_of(head), HasSubstr("Camera.k4: k4 without k5"));
+}
+
+TEST(KalibrFiles, MissingDistortionIsNotTakenForNone) {
+  const std::string head = "resolution: [640, 480]\nintrinsics: [400, 410, 325, 236]\ncamera_model: ";
+  EXPECT_THAT(refusal_of(head + "pinhole\nbending: [0.1, 0, 0, 0]"), HasSubstr("distortion_coeffs is missing"));
+  expect_vga_camera(head + "pinhole\ndist_coeffs: [0.1, 0, 0, 0, 0]", {"radtan", {0.1}});
+  expect_vga_camera(head + "fisheye\ndistortion_coeffs: [0.1, 0, 0, 0]", {"fisheye", {0.1}});
+}
+
 TEST(MrcalFiles, APythonLiteralWithBytes) {
   const std::string file =
       "# made with 'mrcal'\n{\n    'lensmodel':  'LENSMODEL_OPENCV4',\n\n    # fx, fy, cx, cy, ...\n"
