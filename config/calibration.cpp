@@ -89,12 +89,16 @@ ReadFile read_one_file(std::string bytes) {
     parse_npz(bytes, *file.tree);
   } else {
     if (try_readers<std::string_view>({{"COLMAP", read_colmap_binary}}, bytes, file)) return file;
+    if (bytes.starts_with("\x1F\x8B")) throw UsageError("it is compressed; unpack it with gunzip");
+    if (bytes.starts_with('\x80'))
+      throw UsageError("a Python pickle cannot be read safely; save its arrays with numpy.savez");
     const std::string text = decode_text(std::move(bytes));
     if (text.find('\0') != std::string::npos) return file;
     const Readers<std::string_view> text_readers{
         {"mrcal", read_mrcal}, {"ROS INI", read_ros_ini}, {"COLMAP", read_colmap_text}, {"OCamCalib", read_ocamcalib}};
     if (try_readers<std::string_view>(text_readers, text, file)) return file;
     parse_tree(text, file.tree);
+    unpack_opencv_base64(*file.tree);
   }
   read_tree(file);
   return file;

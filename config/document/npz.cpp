@@ -15,13 +15,11 @@ void parse_npz(std::string_view bytes, Field& root) {
   if (!archive) throw UsageError("the zip archive is damaged");
   zip_source_keep(source.get());  // The archive has taken one reference.
 
-  // Larger arrays are maps and corner lists, which are left packed.
-  constexpr zip_uint64_t largest_wanted = 4096;
   for (zip_int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
     zip_stat_t entry;
     if (zip_stat_index(archive.get(), i, 0, &entry) != 0) throw UsageError("the zip archive is damaged");
     std::string_view name = entry.name;
-    if (!name.ends_with(".npy") || entry.size > largest_wanted) continue;
+    if (!name.ends_with(".npy") || entry.size > largest_wanted_array) continue;
     name.remove_suffix(4);
     Field& field = root.add(name);
 

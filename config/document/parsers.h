@@ -17,4 +17,10 @@ std::string parse_json(std::string_view text, Field& root);
 void parse_xml(std::string_view text, Field& root);
 void parse_npz(std::string_view bytes, Field& root);
 
+// Turns the matrices that OpenCV wrote with FileStorage::BASE64 into numbers, throughout a parsed tree.
+void unpack_opencv_base64(Field& field);
+
+// Bytes. Larger arrays are maps and corner lists, which are left packed.
+inline constexpr std::size_t largest_wanted_array = 4096;
+
 }  // namespace undistort

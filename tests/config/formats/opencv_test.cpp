@@ -24,6 +24,18 @@ TEST(OpenCvFiles, AsOpenCvWritesThem) {
   }
 }
 
+TEST(OpenCvFiles, WrittenInBase64) {
+  for (const char* type : {".yml", ".xml", ".json"}) {
+    cv::FileStorage file(type, cv::FileStorage::WRITE_BASE64 | cv::FileStorage::MEMORY);
+    file << "size" << cv::Mat(std::vector{640, 480}, true);
+    file << "K" << cv::Mat(cv::Matx33f(400, 0, 325, 0, 410, 236, 0, 0, 1));
+    file << "D" << cv::Mat(std::vector{-0.2, 0.05, 0.002, -0.001, 0.0}, true);
+    const std::string text = file.releaseAndGetString();
+    EXPECT_THAT(text, testing::Not(HasSubstr("410")));
+    expect_vga_camera(text);
+  }
+}
+
 TEST(OpenCvFiles, PlainJsonUnderItsUsualNames) {
   expect_vga_camera(R"({"DIM": [640, 480], "mtx": )" + json_matrix + R"(, "dist": [)" + json_terms + "]}");
   expect_vga_camera(R"({"image_shape": [480, 640, 3], "lens": {"K": )" + json_matrix + R"(, "D": )" + json_terms +
