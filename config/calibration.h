@@ -29,9 +29,10 @@ struct CameraRecord {
   bool fits_any_size = false;
   std::optional<DefinedView> view;
   std::optional<Pose> camera_from_rig;
-  bool is_alternative = false;     // Another mode of the first camera, used only when it is asked for.
-  std::vector<std::string> notes;  // Liberties taken in reading it.
-  std::string problem;             // Why it cannot correct pictures, if so. Its neighbours in the file may.
+  std::optional<Mat3> source_from_view;  // In an output's camera file: how it was turned from the real camera.
+  bool is_alternative = false;           // Another mode of the first camera, used only when it is asked for.
+  std::vector<std::string> notes;        // Liberties taken in reading it.
+  std::string problem;                   // Why it cannot correct pictures, if so. Its neighbours in the file may.
 };
 
 struct Calibration {

@@ -2,6 +2,7 @@
 
 #include <spdlog/fmt/fmt.h>
 
+#include "config/placement.h"
 #include "warp/view/reframing.h"
 
 namespace undistort {
@@ -35,13 +36,10 @@ LensSpec ros_lens(const Camera& camera) {
   return lens;
 }
 
-// A pinhole that is turned about its axis is again a pinhole.
 View stored_view(const View& view, int quarter_turns) {
-  const Size size = view.camera.size();
-  const Affine2 turn = turning(size, -quarter_turns);
-  const Affine2 matrix = turn * view.camera.matrix() * Affine2{inverse(turn.linear)};
+  const Affine2 turn = turning(view.camera.size(), -quarter_turns);
   const Vec2 across = turn.linear * Vec2{view.translation.x, view.translation.y};
-  return {view.camera.with_sensor(matrix, turned(size, quarter_turns)), {}, {across.x, across.y, view.translation.z}};
+  return {turned_pinhole(view.camera, -quarter_turns), {}, {across.x, across.y, view.translation.z}};
 }
 
 }  // namespace
@@ -63,10 +61,14 @@ std::string camera_info_text(const View& view, const std::string& name, int quar
   text += yaml_matrix("camera_matrix", 3, {k.x.x, k.x.y, k.x.z, k.y.x, k.y.y, k.y.z, 0, 0, 1});
   text += "distortion_model: " + lens.model + "\n" + yaml_matrix("distortion_coefficients", 1, lens.coefficients);
   text += yaml_matrix("rectification_matrix", 3, {1, 0, 0, 0, 1, 0, 0, 0, 1});
-  return text + yaml_matrix("projection_matrix", 3,
-                            is_pinhole
-                                ? std::vector{k.x.x, k.x.y, k.x.z, t.x, k.y.x, k.y.y, k.y.z, t.y, 0., 0., 1., t.z}
-                                : std::vector<double>(12));
+  text += yaml_matrix("projection_matrix", 3,
+                      is_pinhole ? std::vector{k.x.x, k.x.y, k.x.z, t.x, k.y.x, k.y.y, k.y.z, t.y, 0., 0., 1., t.z}
+                                 : std::vector<double>(12));
+  // ROS ignores this key. As its R, it would turn the picture a second time.
+  if (const Mat3& r = view.source_from_view; r != Mat3{}) {
+    text += yaml_matrix("source_from_view", 3, {r.x.x, r.x.y, r.x.z, r.y.x, r.y.y, r.y.z, r.z.x, r.z.y, r.z.z});
+  }
+  return text;
 }
 
 }  // namespace undistort

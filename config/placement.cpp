@@ -64,6 +64,12 @@ Camera placed_camera(const ChosenCamera& chosen, const Placement& placement) {
   return chosen.camera.with_sensor(placement.upright_from_calibrated * matrix, placement.upright);
 }
 
+Camera turned_pinhole(const Camera& camera, int quarter_turns) {
+  const Affine2 turn = turning(camera.size(), quarter_turns);
+  return camera.with_sensor(turn * camera.matrix() * Affine2{inverse(turn.linear)},
+                            turned(camera.size(), quarter_turns));
+}
+
 View placed_view(const DefinedView& view, const Placement& placement) {
   Reframing frame{placement.upright_from_calibrated, placement.upright};
   if (view.size) {

@@ -28,4 +28,7 @@ Size calibrated_size(const ChosenCamera& chosen, FrameShape frame);
 Camera placed_camera(const ChosenCamera& chosen, const Placement& placement);
 View placed_view(const DefinedView& view, const Placement& placement);
 
+// A pinhole that is turned about its axis is again a pinhole.
+Camera turned_pinhole(const Camera& camera, int quarter_turns);
+
 }  // namespace undistort

@@ -55,6 +55,11 @@ void check_defined_view(const Eye& eye) {
       100 * shares.fill, 100 * shares.kept));
 }
 
+void check_direction(const Eye& eye) {
+  const Coverage shares = coverage(eye, 24);
+  if (shares.kept == 0 && shares.fill == 1) throw UsageError("--rotate turns the view away from all of the picture");
+}
+
 }  // namespace
 
 Rig::Rig(const GeometrySettings& settings) : Rig(read_named_calibration(settings), settings) {}
@@ -128,7 +133,8 @@ Pose Rig::right_from_left() const {
       "if they are in another file, give it with a second -c");
 }
 
-std::vector<Eye> Rig::forward_eyes(const Placement& placement, const ViewOptions& options) const {
+// `view_turns` make the camera of a --view file upright.
+std::vector<Eye> Rig::forward_eyes(const Placement& placement, const ViewOptions& options, int view_turns) const {
   std::vector<Placement> placements;
   std::vector<Stance> stances;
   for (const ChosenCamera& chosen : cameras_) {
@@ -155,15 +161,24 @@ std::vector<Eye> Rig::forward_eyes(const Placement& placement, const ViewOptions
       stances.assign(pair.begin(), pair.end());
     }
     if (view_camera_) {
-      const Camera camera = view_camera_->camera.reframed({}, view_camera_->record.size.value_or(placement.upright));
+      Camera camera = view_camera_->camera.reframed({}, view_camera_->record.size.value_or(placement.upright));
+      if (view_turns != 0) camera = turned_pinhole(camera, view_turns);
+      // Frames that are put back were drawn in the direction that their camera file records, --rotate included.
+      const std::optional<Mat3>& recorded = view_camera_->record.source_from_view;
+      ViewOptions adjustment = options;
+      if (settings_.inverse && recorded && stances.size() == 1) {
+        stances[0].source_from_view = *recorded;
+        adjustment.direction = {};
+      }
       for (const Stance& stance : stances) {
-        eyes.push_back({stance.source, adjust_view({camera, stance.source_from_view, stance.translation}, options)});
+        eyes.push_back({stance.source, adjust_view({camera, stance.source_from_view, stance.translation}, adjustment)});
       }
     } else {
       eyes = fit_view(stances, options);
     }
   }
   check_size_option("the output", eyes[0].view.camera.size(), max_frame_side);
+  if (options.direction.yaw != 0 || options.direction.pitch != 0) check_direction(eyes[0]);
   if (settings_.stereo == Stereo::left) eyes.pop_back();
   if (settings_.stereo == Stereo::right) eyes.erase(eyes.begin());
   return eyes;
@@ -178,8 +193,11 @@ Setup Rig::inverse_setup(FrameShape picture) const {
       !same_aspect(calibrated, picture.size) && same_aspect(calibrated, shown) ? picture.quarter_turns : 0;
   const Size upright = turned(picture.size, turns);
   const bool view_has_size = view_camera_ || uses_defined_view();
-  const Size output =
-      settings_.view.size.value_or(!view_camera_ && same_aspect(calibrated, upright) ? upright : calibrated);
+  // A --size that only the frames have the shape of is the one that they were made with.
+  const bool size_is_of_view = settings_.view.size == upright && !same_aspect(calibrated, upright) &&
+                               settings_.aspect_change == AspectChange::unknown;
+  const Size natural = !view_camera_ && same_aspect(calibrated, upright) ? upright : calibrated;
+  const Size output = size_is_of_view ? natural : settings_.view.size.value_or(natural);
   check_size_option("the output", output, max_frame_side);
 
   ViewOptions options = settings_.view;
@@ -190,7 +208,10 @@ Setup Rig::inverse_setup(FrameShape picture) const {
   const Affine2 output_from_original = place(calibrated, {output}, settings_.aspect_change).upright_from_calibrated *
                                        inverse(forward.upright_from_calibrated);
 
-  Setup setup{forward_eyes(forward, options), {upright, upright, {}, turns}};
+  // A pinhole's camera file describes the frames as they are stored.
+  const bool view_is_stored = view_camera_ && view_camera_->record.size && view_camera_->camera.lens().is_pinhole() &&
+                              same_aspect(*view_camera_->record.size, picture.size);
+  Setup setup{forward_eyes(forward, options, view_is_stored ? turns : 0), {upright, upright, {}, turns}};
   for (Eye& eye : setup.eyes) {
     eye.source = eye.source.reframed(output_from_original, output);
     eye = reversed(eye);

@@ -42,7 +42,7 @@ class Rig {
   bool uses_defined_view() const;
 
  private:
-  std::vector<Eye> forward_eyes(const Placement& placement, const ViewOptions& options) const;
+  std::vector<Eye> forward_eyes(const Placement& placement, const ViewOptions& options, int view_turns = 0) const;
   Setup inverse_setup(FrameShape picture) const;
   bool view_is_own_file() const;
   Pose right_from_left() const;

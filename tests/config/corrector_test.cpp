@@ -140,6 +140,34 @@ TEST_F(CorrectorTest, InverseUndoesTheSameOptionsAndDescribesTheRealCamera) {
   expect_vga_camera(corrector({.inverse = true}).fit(vga).camera_files[0].text);
 }
 
+TEST_F(CorrectorTest, InverseTakesTheDirectionAndTurnFromTheCameraFile) {
+  for (const std::string& text : {plain_ros, plain_ros + ros_rectification}) {
+    for (const FrameShape frame : {vga, {{480, 640}, 1}, {{480, 640}, 3}}) {
+      for (const Projection projection : {Projection::pinhole, Projection::equidistant}) {
+        const Correction forward =
+            corrector({.view = {.projection = projection, .direction = {2, -3, 4}}}, text).fit(frame);
+        GeometrySettings back;
+        back.view_file = folder.write("out.camera.yaml", forward.camera_files[0].text);
+        back.inverse = true;
+        EXPECT_THAT(source_of(corrector(back, text).fit(frame), source_of(forward, {100, 120})),
+                    is_near({100, 120}, 1e-6));
+      }
+    }
+  }
+}
+
+TEST_F(CorrectorTest, InverseUndoesASizeOfAnotherShape) {
+  const ViewOptions view{.size = Size{900, 500}};
+  const Correction back = corrector({.view = view, .inverse = true}).fit({*view.size});
+  EXPECT_EQ(back.output_size(), vga.size);
+  EXPECT_THAT(source_of(back, source_of(corrector({.view = view}).fit(vga), {100, 120})), is_near({100, 120}, 1e-6));
+}
+
+TEST_F(CorrectorTest, AViewThatFacesAwayIsRefused) {
+  EXPECT_THAT(refusal_of(plain_ros, {.view = {.framing = Framing::full, .direction = {180, 0, 0}}}),
+              HasSubstr("--rotate turns the view away"));
+}
+
 TEST_F(CorrectorTest, APairGivesTheSameViewsApartAndSideBySide) {
   const std::string right = replaced(plain_ros, "325", "315") + replaced(ros_rectification, "318, 0", "318, -38");
   for (const Framing framing : {Framing::automatic, Framing::crop, Framing::full}) {
