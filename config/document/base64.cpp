@@ -26,6 +26,8 @@ void unpack_opencv_base64(Field& field) {
   if (field.key() != "data" || field.text().size() > largest_wanted_array) return;
   std::string code = field.text().substr(field.text().starts_with("$base64$") ? 8 : 0);
   std::erase_if(code, [](char c) { return c == ' ' || c == '\n'; });
+  // yaml-cpp 0.7 reads outside its table for any byte past ASCII.
+  if (std::any_of(code.begin(), code.end(), [](unsigned char c) { return c > 0x7F; })) return;
 
   // The numbers follow their type, such as `1d`, which is padded with spaces.
   constexpr std::size_t header_bytes = 24;

@@ -46,6 +46,7 @@ TEST(Parsers, DamageIsReportedWithItsLine) {
   EXPECT_THAT(refusal_of(" \n"), HasSubstr("empty"));
   EXPECT_THAT(refusal_of("\x80\x04}q"), HasSubstr("numpy.savez"));
   EXPECT_THAT(refusal_of("\x1F\x8B\x08"), HasSubstr("gunzip"));
+  EXPECT_THAT(refusal_of("data: \xFF\xFF\xFF\xFF"), HasSubstr("not a calibration"));
   EXPECT_THAT(refusal_of("Dear diary"), HasSubstr("not a calibration"));
   EXPECT_THAT(refusal_of(std::string("\x89PNG\0\0", 6)), HasSubstr("not a calibration"));
   EXPECT_THAT(refusal_of(replaced(plain_ros, "plumb_bob", "\"\\e[2J\\n\"")), HasSubstr("'?[2J?'"));
