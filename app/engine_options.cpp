@@ -14,7 +14,7 @@ void add_engine_options(CLI::App& command, EngineSettings& settings) {
       "--no-antialias", [&settings] { settings.sampling.antialias = false; },
       "Do not widen the filter where the picture shrinks");
   add_word_option(command, "--backend", settings.backend, backends,
-                  "Where to warp (default: auto, the GPU if one works)");
+                  "Where to warp (default: auto, the GPU unless the job is short)");
   command.add_option("--gpu", settings.gpu, "The CUDA device, from 0")
       ->check(CLI::Range(0, 1023).description(""))
       ->type_name("N");

@@ -4,6 +4,7 @@
 #include "app/common_options.h"
 #include "app/console.h"
 #include "app/exit_code.h"
+#include "app/option_types.h"
 #include "app/progress.h"
 #include "app/signals.h"
 #include "config/log.h"
@@ -105,6 +106,10 @@ void add_file_command(CLI::App& program) {
   command.add_option("--rate", settings.sequence_rate, "Frames a second of an input sequence (default 25)")
       ->type_name("FPS");
 
+  const std::vector<std::pair<std::string, DecoderChoice>> decoders = {
+      {"auto", DecoderChoice::automatic}, {"hardware", DecoderChoice::hardware}, {"software", DecoderChoice::software}};
+  add_word_option(command, "--decoder", settings.decoder, decoders,
+                  "Where to decode (default: auto, on the GPU where that is exact)");
   command.add_option("--codec", settings.encode.codec, "FFmpeg's encoder (default: the input's codec)")
       ->type_name("NAME");
   add_repeatable("--codec-option", arguments->codec_options, "KEY=VALUE", "An option of the encoder, such as crf=14");

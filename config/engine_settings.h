@@ -2,12 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 
 #include "warp/sampling.h"
 
 namespace undistort {
 
-// `automatic` takes the GPU if there is one that works; `cuda` fails rather than fall back.
+// `automatic` takes the GPU if there is one that works and the job is not short; `cuda` fails rather than fall back.
 enum class BackendChoice : std::uint8_t { automatic, cuda, cpu };
 
 // How and where pixels are sampled.
@@ -17,6 +18,7 @@ struct EngineSettings {
   int gpu = -1;     // CUDA's device number, which implies that backend; -1 is the first, if any.
   int threads = 0;  // For the CPU backend and for building maps; 0 is one for each core.
   std::size_t pinned_memory = std::size_t{1} << 30;  // Bytes. Past this, buffers are pageable and slower.
+  double expected_pixels = std::numeric_limits<double>::infinity();  // In all frames of the job.
 };
 
 }  // namespace undistort

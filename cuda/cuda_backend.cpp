@@ -3,6 +3,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "cuda/cuda_gpu.h"
 #include "cuda/device_warp.h"
 #include "cuda/general_kernel.h"
 #include "cuda/trace.h"
@@ -18,7 +19,7 @@ struct Lanes {
     record(epoch, upload);
     check(cudaEventSynchronize(epoch.get()), "start its clock");
   }
-  void make_current() const { check(cudaSetDevice(device), "select the GPU"); }
+  void make_current() const { select_gpu(device); }
 
   int device;
   Stream upload = make_stream();
@@ -34,10 +35,7 @@ struct StageEvents {
 
 // What one frame in flight needs on the device.
 struct Slot {
-  explicit Slot(const WarpPlan& plan)
-      : source(allocate_device(frame_bytes(plan.source))), output(allocate_device(frame_bytes(plan.output))) {}
-
-  DeviceMemory source;
+  DeviceMemory source;  // Each only once a frame in host memory has needed it.
   DeviceMemory output;
   StageEvents upload;
   StageEvents kernel;
@@ -45,7 +43,8 @@ struct Slot {
 };
 
 // A copy cannot turn a plane over, so a bottom-up plane is bottom-up on the device too.
-FrameView mirror_on_device(const DeviceMemory& memory, const ConstFrameView& host) {
+FrameView mirror_on_device(DeviceMemory& memory, const ConstFrameView& host) {
+  if (!memory) memory = allocate_device(frame_bytes(host.format));
   FrameView view = frame_at(memory.get(), host.format);
   for (int p = 0; p < host.format.layout->plane_count(); ++p) {
     if (host.planes[p].pitch >= 0) continue;
@@ -57,8 +56,8 @@ FrameView mirror_on_device(const DeviceMemory& memory, const ConstFrameView& hos
 
 class CudaWarp : public Warp {
  public:
-  CudaWarp(std::shared_ptr<const WarpPlan> plan, const Lanes& lanes)
-      : plan_(std::move(plan)), lanes_(lanes), kernels_(*plan_) {}
+  CudaWarp(const WarpPlan& plan, const Lanes& lanes, LinkTraffic& traffic)
+      : lanes_(lanes), traffic_(traffic), kernels_(plan) {}
 
   std::unique_ptr<Job> submit(const ConstFrameView& source, const FrameView& output) override {
     const TraceRange range("enqueue");
@@ -75,7 +74,7 @@ class CudaWarp : public Warp {
 
     ~FrameInFlight() override {
       if (enqueued_) {
-        cudaEventSynchronize(slot_->download.end.get());
+        cudaEventSynchronize(last_stage().end.get());
       } else {
         // Whatever was enqueued before the failure still uses the caller's frames.
         for (const Stream* stream : {&lanes().upload, &lanes().kernel, &lanes().download}) {
@@ -86,31 +85,40 @@ class CudaWarp : public Warp {
     }
 
     void start(const ConstFrameView& source, const FrameView& output) {
-      const FrameView device_source = mirror_on_device(slot_->source, source);
-      const FrameView device_output = mirror_on_device(slot_->output, output);
-      run_stage(lanes().upload, nullptr, slot_->upload,
-                [&](cudaStream_t stream) { copy_frame_async(source, device_source, stream); });
-      run_stage(lanes().kernel, &slot_->upload, slot_->kernel,
-                [&](cudaStream_t stream) { warp_.kernels_.launch(device_source, device_output, stream); });
-      run_stage(lanes().download, &slot_->kernel, slot_->download,
-                [&](cudaStream_t stream) { copy_frame_async(device_output, output, stream); });
+      uploads_ = source.memory == Memory::host;
+      downloads_ = output.memory == Memory::host;
+      const FrameView uploaded = uploads_ ? mirror_on_device(slot_->source, source) : FrameView();
+      const FrameView warped = downloads_ ? mirror_on_device(slot_->output, output) : output;
+      if (uploads_) {
+        run_stage(lanes().upload, nullptr, slot_->upload,
+                  [&](cudaStream_t stream) { warp_.traffic_.uploaded += copy_frame_async(source, uploaded, stream); });
+      }
+      run_stage(lanes().kernel, uploads_ ? &slot_->upload : nullptr, slot_->kernel, [&](cudaStream_t stream) {
+        warp_.kernels_.launch(uploads_ ? ConstFrameView(uploaded) : source, warped, stream);
+      });
+      if (downloads_) {
+        run_stage(lanes().download, &slot_->kernel, slot_->download,
+                  [&](cudaStream_t stream) { warp_.traffic_.downloaded += copy_frame_async(warped, output, stream); });
+      }
       enqueued_ = true;
     }
 
     StageTimes wait() override {
       const TraceRange range("wait for the GPU");
-      check(cudaEventSynchronize(slot_->download.end.get()), "finish a frame");
+      check(cudaEventSynchronize(last_stage().end.get()), "finish a frame");
       // CUDA gives intervals in float32, so only the frame's start is measured from the distant epoch.
-      const Event& first = slot_->upload.start;
+      const Event& first = (uploads_ ? slot_->upload : slot_->kernel).start;
       const double start_ms = elapsed_ms(lanes().epoch, first);
       const auto interval = [&](const StageEvents& stage) {
         return TimeSpan{start_ms + elapsed_ms(first, stage.start), start_ms + elapsed_ms(first, stage.end)};
       };
-      return {interval(slot_->upload), interval(slot_->kernel), interval(slot_->download)};
+      return {uploads_ ? interval(slot_->upload) : TimeSpan(), interval(slot_->kernel),
+              downloads_ ? interval(slot_->download) : TimeSpan()};
     }
 
    private:
     const Lanes& lanes() const { return warp_.lanes_; }
+    const StageEvents& last_stage() const { return downloads_ ? slot_->download : slot_->kernel; }
 
     // A stage's clock starts after the wait, so that it is never charged for the stage before.
     template <class Enqueue>
@@ -123,12 +131,14 @@ class CudaWarp : public Warp {
 
     CudaWarp& warp_;
     std::unique_ptr<Slot> slot_;
+    bool uploads_ = false;
+    bool downloads_ = false;
     bool enqueued_ = false;
   };
 
   std::unique_ptr<Slot> take_slot() {
     const std::lock_guard lock(mutex_);
-    if (idle_.empty()) return std::make_unique<Slot>(*plan_);
+    if (idle_.empty()) return std::make_unique<Slot>();
     std::unique_ptr<Slot> slot = std::move(idle_.back());
     idle_.pop_back();
     return slot;
@@ -139,8 +149,8 @@ class CudaWarp : public Warp {
     idle_.push_back(std::move(slot));
   }
 
-  std::shared_ptr<const WarpPlan> plan_;
   const Lanes& lanes_;
+  LinkTraffic& traffic_;
   DeviceWarp kernels_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Slot>> idle_;
@@ -148,7 +158,8 @@ class CudaWarp : public Warp {
 
 class CudaBackend : public Backend {
  public:
-  CudaBackend(int device, std::size_t pinned_limit) : lanes_(device), pinned_limit_(pinned_limit) {
+  CudaBackend(int device, std::size_t pinned_limit)
+      : lanes_(device), gpu_(make_gpu(device)), pinned_limit_(pinned_limit) {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, device), "describe the GPU");
     device_name_ = properties.name;
@@ -160,8 +171,9 @@ class CudaBackend : public Backend {
   std::unique_ptr<Warp> prepare(std::shared_ptr<const WarpPlan> plan) override {
     const TraceRange range("upload maps");
     lanes_.make_current();
-    return std::make_unique<CudaWarp>(std::move(plan), lanes_);
+    return std::make_unique<CudaWarp>(*plan, lanes_, gpu_->traffic);
   }
+  Gpu* gpu() const override { return gpu_.get(); }
 
  private:
   Buffer new_buffer(std::size_t bytes) {
@@ -175,6 +187,7 @@ class CudaBackend : public Backend {
   }
 
   Lanes lanes_;
+  std::unique_ptr<Gpu> gpu_;
   std::string device_name_;
   std::size_t pinned_limit_;
   std::shared_ptr<std::atomic<std::size_t>> pinned_bytes_ = std::make_shared<std::atomic<std::size_t>>(0);

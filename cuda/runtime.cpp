@@ -12,6 +12,8 @@ void check(cudaError_t status, const char* action) {
   throw Error(std::string("CUDA cannot ") + action + ": " + cudaGetErrorString(status));
 }
 
+void select_gpu(int device) { check(cudaSetDevice(device), "select the GPU"); }
+
 Stream make_stream() {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
@@ -62,7 +64,7 @@ double elapsed_ms(const Event& from, const Event& to) {
   return ms;
 }
 
-void copy_frame_async(const ConstFrameView& from, const FrameView& to, cudaStream_t stream) {
+std::int64_t copy_frame_async(const ConstFrameView& from, const FrameView& to, cudaStream_t stream) {
   const PixelLayout& layout = *from.format.layout;
   // Planes that follow one another without padding go as one copy, since the link idles between copies.
   std::size_t run = 0;
@@ -72,8 +74,10 @@ void copy_frame_async(const ConstFrameView& from, const FrameView& to, cudaStrea
     if (run > 0) check(cudaMemcpyAsync(run_to, run_from, run, cudaMemcpyDefault, stream), "copy a frame");
     run = 0;
   };
+  std::int64_t bytes = 0;
   for (int p = 0; p < layout.plane_count(); ++p) {
     const Size extent = layout.plane_extent(p, from.format.size);
+    bytes += std::int64_t{extent.width} * extent.height;
     const ConstPlaneView& source = from.planes[p];
     const PlaneView& target = to.planes[p];
     if (source.pitch == extent.width && target.pitch == extent.width) {
@@ -91,6 +95,7 @@ void copy_frame_async(const ConstFrameView& from, const FrameView& to, cudaStrea
           "copy a frame");
   }
   flush();
+  return bytes;
 }
 
 }  // namespace undistort::cuda

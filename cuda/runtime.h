@@ -26,6 +26,9 @@ using Stream = std::unique_ptr<CUstream_st, StreamDestroy>;
 using Event = std::unique_ptr<CUevent_st, EventDestroy>;
 using DeviceMemory = std::unique_ptr<std::uint8_t, DeviceFree>;
 
+// Makes it the calling thread's current device.
+void select_gpu(int device);
+
 // All of these act on the calling thread's current device.
 Stream make_stream();
 Event make_event();
@@ -39,7 +42,8 @@ Buffer allocate_pinned(std::size_t bytes);
 void record(const Event& event, const Stream& stream);
 double elapsed_ms(const Event& from, const Event& to);
 
-// Enqueues a copy between frames of one format, in host or device memory. Each plane's two pitches have one sign.
-void copy_frame_async(const ConstFrameView& from, const FrameView& to, cudaStream_t stream);
+// Enqueues a copy between frames of one format, in host or device memory, and returns its size in bytes. Each plane's
+// two pitches have one sign.
+std::int64_t copy_frame_async(const ConstFrameView& from, const FrameView& to, cudaStream_t stream);
 
 }  // namespace undistort::cuda

@@ -22,6 +22,9 @@ struct Selection {
   int every = 1;                   // Takes the first frame and each Nth after it.
 };
 
+// `automatic` decodes on the GPU whatever it decodes exactly; `hardware` fails rather than fall back.
+enum class DecoderChoice : std::uint8_t { automatic, hardware, software };
+
 // What may be left out of an output on request.
 enum class Extra : std::uint8_t { audio, subtitles, data, attachments, chapters, rotation, tags };
 
@@ -50,6 +53,7 @@ struct FileSettings {
   std::vector<FileRoute> routes;
   GeometrySettings geometry;
   EngineSettings engine;
+  DecoderChoice decoder = DecoderChoice::automatic;
   Selection selection;
   EncodeSettings encode;
   std::string sequence_rate = "25";  // Frames a second of an input sequence: "30", "29.97" or "30000/1001".

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pipeline/ffmpeg/compat.h"
+#include "pipeline/ffmpeg/cuda_device.h"
 #include "pipeline/ffmpeg/palette.h"
 #include "pipeline/ffmpeg/pixel_formats.h"
 
@@ -33,7 +34,9 @@ FrameWarp::FrameWarp(FramePtr source, const PictureFormat& format, Size output_s
                                                                                  : AV_PIX_FMT_RGB24;
   }
 
-  output_ = ring.allocate(warped_format, output_size);
+  output_ = format.device_pool != nullptr
+                ? pooled_device_frame(*format.device_pool)
+                : ring.allocate(warped_format, output_size, format.on_device ? engine.backend().gpu() : nullptr);
   copy_properties(*source_, *output_);
   remove_stale_side_data(*output_);
   output_->pict_type = AV_PICTURE_TYPE_NONE;  // Encoders would obey the source's.

@@ -16,6 +16,7 @@ inline int codec_threads() { return std::min(available_cores(), 16); }
 template <class Result>
 class OrderedTasks {
  public:
+  void set_width(int width) { width_ = width; }
   bool empty() const { return running_.empty(); }
   bool full() const { return running_.size() >= width_; }
 

@@ -16,14 +16,21 @@ struct StageMilliseconds {
 
 struct RunStats {
   std::string backend;
+  std::string decoder;
+  std::string encoder;
   std::int64_t frames = 0;
-  std::int64_t dropped = 0;   // Frames of the input that could not be decoded.
-  double seconds = 0;         // The whole run, start-up included.
+  std::int64_t dropped = 0;    // Frames of the input that could not be decoded.
+  double seconds = 0;          // The whole run, start-up included.
+  double startup_seconds = 0;  // Until the stages ran.
+  std::int64_t uploaded_bytes = 0;
+  std::int64_t downloaded_bytes = 0;
   double latency_p50_ms = 0;  // From a frame's leaving the decoder to the encoder's having taken it.
   double latency_p99_ms = 0;
   StageMilliseconds stage_ms;  // Means for a frame, without the waits on other stages.
 
   double fps() const { return seconds > 0 ? static_cast<double>(frames) / seconds : 0; }
+  // The stage that took longest over the whole run, or "startup".
+  std::string limited_by() const;
 };
 
 std::string stats_json(const RunStats& stats);

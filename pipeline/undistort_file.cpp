@@ -1,19 +1,19 @@
 #include "pipeline/undistort_file.h"
 
-#include <chrono>
 #include <deque>
-#include <future>
 #include <iostream>
 #include <mutex>
 #include <set>
 
 #include "config/log.h"
+#include "pipeline/encode/encoder_setup.h"
 #include "pipeline/ffmpeg/byte_stream.h"
 #include "pipeline/ffmpeg/log_watch.h"
 #include "pipeline/run_together.h"
 #include "pipeline/stages.h"
 #include "pipeline/still_file.h"
 #include "warp/error.h"
+#include "warp/stopwatch.h"
 
 namespace undistort {
 namespace {
@@ -28,6 +28,9 @@ void check_settings(const FileSettings& settings) {
     throw UsageError("--duration must be above 0 and at most 1e9 seconds");
   }
   if (selection.every < 1) throw UsageError("--every must be 1 or more");
+  if (settings.decoder == DecoderChoice::hardware && settings.engine.backend == BackendChoice::cpu) {
+    throw UsageError("--decoder hardware needs the GPU, and so does not go with --backend cpu");
+  }
   if (settings.routes.empty() || settings.routes.size() > 2) throw UsageError("give one input, or a stereo pair");
 
   std::set<std::filesystem::path> claimed;
@@ -45,11 +48,17 @@ void check_settings(const FileSettings& settings) {
   }
 }
 
+EngineSettings engine_settings(const FileSettings& settings) {
+  EngineSettings engine = settings.engine;
+  if (settings.decoder == DecoderChoice::hardware) engine.backend = BackendChoice::cuda;
+  return engine;
+}
+
 // One input's way to its output. Members are in the order in which they depend on each other.
 struct Route {
   const FileRoute& files;
   Corrector corrector;
-  std::future<std::unique_ptr<Backend>> backend;
+  std::optional<BackendStart> backend;
   std::optional<Undistorter> engine;
   FrameRing ring;
   std::unique_ptr<Source> source;
@@ -80,7 +89,7 @@ void read_first_frame(Route& route, const FileSettings& settings) {
 
 void start_engine(Route& route, const EngineSettings& settings) {
   const Size size = size_of(route.first_frame());
-  route.engine.emplace(route.corrector, settings, route.backend.get());
+  route.engine.emplace(route.corrector, settings, route.backend->take());
   route.ring.attach(*route.engine);
   route.engine->hold_view({size, route.source->info().quarter_turns});
   route.correction = route.engine->correction(size);
@@ -94,6 +103,7 @@ void open_outputs(Route& route, const FileSettings& settings, const OutputRules&
                           .first = route.first_frame(),
                           .output_size = route.correction.output_size(),
                           .focal_ratio = route.correction.focal_ratio,
+                          .gpu = route.engine->backend().gpu(),
                           .stop = stop});
   if (is_file_output(route.files.output)) {
     for (const CameraFile& camera : route.correction.camera_files) {
@@ -116,6 +126,7 @@ class FileRun {
 
   FileReport run() {
     prepare();
+    startup_seconds_ = steady_seconds() - start_;
     if (control_.on_progress) control_.on_progress(progress_);
     std::vector<Stages> stages;
     for (Route& route : routes_) {
@@ -148,10 +159,10 @@ class FileRun {
     std::vector<std::function<void()>> openings;
     for (Route& route : routes_) {
       // A GPU takes as long to start as an input to open.
-      route.backend = std::async(std::launch::async, control_.backend ? control_.backend : make_backend,
-                                 std::cref(settings_.engine));
+      route.backend.emplace(control_.backend ? control_.backend : make_backend, engine_settings(settings_));
+      if (is_nvenc(settings_.encode.codec)) route.backend->expect(std::numeric_limits<double>::infinity());
       openings.emplace_back([&] {
-        route.source = open_source(route.files.input, settings_, route.ring, unblock_.get_token());
+        route.source = open_source({route.files.input, settings_, route.ring, *route.backend, unblock_.get_token()});
         read_first_frame(route, settings_);
         start_engine(route, settings_.engine);
       });
@@ -173,7 +184,16 @@ class FileRun {
   FileReport conclude(bool interrupted) {
     FileReport report{.stats = recorder_.summary(), .interrupted = interrupted};
     report.stats.backend = routes_.front().engine->backend().name();
-    report.stats.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+    report.stats.decoder = routes_.front().source->info().decoder;
+    report.stats.encoder = routes_.front().sink->encoder_name();
+    report.stats.seconds = steady_seconds() - start_;
+    report.stats.startup_seconds = startup_seconds_;
+    for (const Route& route : routes_) {
+      if (const Gpu* gpu = route.engine->backend().gpu()) {
+        report.stats.uploaded_bytes += gpu->traffic.uploaded;
+        report.stats.downloaded_bytes += gpu->traffic.downloaded;
+      }
+    }
     if (interrupted) {
       for (Route& route : routes_) {
         const std::filesystem::path part = route.sink->keep_partial();
@@ -199,7 +219,8 @@ class FileRun {
 
   const FileSettings& settings_;
   const RunControl& control_;
-  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  const double start_ = steady_seconds();
+  double startup_seconds_ = 0;
 
   // A failure and an interruption both end any wait on a pipe.
   std::stop_source abort_;

@@ -50,10 +50,20 @@ void check_planes(const ConstFrameView& frame) {
 
 }  // namespace
 
+bool is_too_short_for_gpu(const EngineSettings& settings) {
+  constexpr double gpu_start_seconds = 0.7;       // With its codecs, and their end.
+  constexpr double core_pixels_per_second = 1e8;  // Decoded and warped.
+  const int cores = std::min(settings.threads > 0 ? settings.threads : available_cores(), 16);
+  return settings.backend == BackendChoice::automatic && settings.gpu < 0 &&
+         settings.expected_pixels < gpu_start_seconds * core_pixels_per_second * cores;
+}
+
 std::unique_ptr<Backend> make_backend(const EngineSettings& settings) {
   if (settings.backend == BackendChoice::cpu && settings.gpu >= 0) throw UsageError("the CPU backend uses no GPU");
   std::string reason;
-  if (settings.backend != BackendChoice::cpu) {
+  if (is_too_short_for_gpu(settings)) {
+    reason = " (the job is too short to gain from a GPU)";
+  } else if (settings.backend != BackendChoice::cpu) {
     try {
       auto backend = make_gpu_backend(settings);
       logger().info("using the GPU: {}", backend->device());

@@ -7,6 +7,7 @@
 
 namespace undistort {
 
+class Gpu;
 struct WarpPlan;
 
 // Milliseconds on the backend's own clock, which for CUDA is the GPU's events.
@@ -35,7 +36,7 @@ class Job {
 class Warp {
  public:
   virtual ~Warp() = default;
-  // The frames are in host memory and have the plan's formats. One thread at a time may call it.
+  // The frames have the plan's formats, and no work on them is pending. One thread at a time may call it.
   virtual std::unique_ptr<Job> submit(const ConstFrameView& source, const FrameView& output) = 0;
 };
 
@@ -48,6 +49,8 @@ class Backend {
   // See Undistorter::allocate.
   virtual Buffer allocate(std::size_t bytes) = 0;
   virtual std::unique_ptr<Warp> prepare(std::shared_ptr<const WarpPlan> plan) = 0;
+  // Null on the CPU.
+  virtual Gpu* gpu() const { return nullptr; }
 };
 
 inline Frame ring_frame(Backend& backend, const FrameFormat& format) {

@@ -34,14 +34,17 @@ struct BasicPlaneView {
   Byte* row(int y) const { return data + y * pitch; }
 };
 
+enum class Memory : std::uint8_t { host, device };
+
 // Borrows pixels. Pointers and pitches are multiples of the sample's size; no padding is needed.
 template <class Byte>
 struct BasicFrameView {
   FrameFormat format;
   std::array<BasicPlaneView<Byte>, 4> planes{};
+  Memory memory = Memory::host;  // Only the CUDA backend takes device memory.
 
   operator BasicFrameView<const Byte>() const {
-    BasicFrameView<const Byte> view{format};
+    BasicFrameView<const Byte> view{.format = format, .memory = memory};
     for (std::size_t p = 0; p < planes.size(); ++p) view.planes[p] = {planes[p].data, planes[p].pitch};
     return view;
   }

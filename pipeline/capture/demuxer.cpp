@@ -45,10 +45,12 @@ const AVInputFormat& probe_format(AVIOContext& io, const std::filesystem::path& 
 
 }  // namespace
 
-Demuxer::Demuxer(const std::filesystem::path& path, const std::stop_token& stop)
+Demuxer::Demuxer(const std::filesystem::path& path, const std::stop_token& stop,
+                 const std::function<void(const AVFormatContext&)>& on_header)
     : name_(is_standard_stream(path) ? "standard input" : path),
       bytes_(path, name_, ByteStream::Direction::read, stop) {
   open_container(path);
+  on_header(*container_);
   find_video();
   const std::int64_t start =
       video_->start_time != AV_NOPTS_VALUE ? to_microseconds(video_->start_time, *video_) : container_->start_time;
@@ -70,7 +72,7 @@ void Demuxer::open_container(const std::filesystem::path& path) {
   check(result, name_, "read");
   container_.reset(container);
 
-  if (bytes_.context()->seekable != 0 || !is_named(format.name, "mov") || container->nb_streams == 0) return;
+  if (is_seekable() || !is_named(format.name, "mov") || container->nb_streams == 0) return;
   const AVIndexEntry* first = avformat_index_get_entry(container->streams[0], 0);
   if (first != nullptr && first->pos < avio_tell(bytes_.context())) {
     throw Error(name_.string() + ": has its index at the end, so it cannot come through a pipe; name the file itself");
@@ -104,7 +106,7 @@ void Demuxer::find_video() {
 bool Demuxer::skip_towards(std::int64_t time) {
   // Indexes go by decoding time, and other streams may be stored a little ahead.
   const std::int64_t target = time - 2 * AV_TIME_BASE;
-  if (target <= origin_ || bytes_.context()->seekable == 0 || !is_named(container_->iformat->name, indexed_formats)) {
+  if (target <= origin_ || !is_seekable() || !is_named(container_->iformat->name, indexed_formats)) {
     return false;
   }
   return av_seek_frame(container_.get(), video_->index, from_microseconds(target, *video_), AVSEEK_FLAG_BACKWARD) >= 0;

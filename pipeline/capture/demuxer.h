@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "pipeline/ffmpeg/byte_stream.h"
@@ -10,13 +11,15 @@ namespace undistort {
 // Reads the packets of one file or pipe, and never opens another.
 class Demuxer {
  public:
-  // Throws Error unless the input is media with a video stream.
-  Demuxer(const std::filesystem::path& path, const std::stop_token& stop);
+  // Throws Error unless the input is media with a video stream. `on_header` sees what is known before probing.
+  Demuxer(const std::filesystem::path& path, const std::stop_token& stop,
+          const std::function<void(const AVFormatContext&)>& on_header);
 
   AVFormatContext& container() const { return *container_; }
   // The film: the default or largest video stream that is not a cover.
   AVStream& video() const { return *video_; }
   const std::filesystem::path& name() const { return name_; }
+  bool is_seekable() const { return bytes_.context()->seekable != 0; }
   // When the video begins, in microseconds.
   std::int64_t origin() const { return origin_; }
 

@@ -44,15 +44,15 @@ std::vector<std::filesystem::path> source_files(const std::filesystem::path& inp
   return files;
 }
 
-std::unique_ptr<Source> open_source(const std::filesystem::path& input, const FileSettings& settings,
-                                    const FrameRing& ring, const std::stop_token& stop) {
+std::unique_ptr<Source> open_source(const SourceSetup& setup) {
+  const std::filesystem::path& input = setup.input;
   std::error_code ignored;
   if (std::filesystem::is_directory(input, ignored)) {
     throw UsageError(input.string() + ": is a folder; name a file, or a sequence such as frame-%04d.png");
   }
   std::optional<NamePattern> pattern = input_pattern(input);
-  if (pattern || is_still_file(input)) return std::make_unique<StillSource>(input, std::move(pattern), settings, ring);
-  return std::make_unique<VideoSource>(input, settings.selection, ring, stop);
+  if (pattern || is_still_file(input)) return std::make_unique<StillSource>(setup, std::move(pattern));
+  return std::make_unique<VideoSource>(setup);
 }
 
 }  // namespace undistort

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/backend_start.h"
 #include "pipeline/ffmpeg/frame_ring.h"
 #include "pipeline/file_settings.h"
 
@@ -37,6 +38,7 @@ struct SourceInfo {
   SourceKind kind = SourceKind::video;
   AVCodecID codec = AV_CODEC_ID_NONE;
   bool lossless = false;
+  std::string_view decoder;  // Of the first frame: see decoder_name().
   AVRational time_base{1, 25};
   AVRational frame_rate{25, 1};  // Nominal, of the frames that are taken.
   AVRational pixel_aspect{0, 1};
@@ -85,8 +87,15 @@ class Source {
 // The files behind an input: the one that has this very name, or else the members of a sequence.
 std::vector<std::filesystem::path> source_files(const std::filesystem::path& input);
 
-// Opens a video, a still, a sequence or "-". `ring` must outlive it; `stop` ends a wait on a pipe.
-std::unique_ptr<Source> open_source(const std::filesystem::path& input, const FileSettings& settings,
-                                    const FrameRing& ring, const std::stop_token& stop);
+// All but the token must outlive the source.
+struct SourceSetup {
+  const std::filesystem::path& input;  // A video, a still, a sequence or "-".
+  const FileSettings& settings;
+  const FrameRing& ring;
+  BackendStart& backend;  // Is told how long the job is.
+  std::stop_token stop;   // Ends a wait on a pipe.
+};
+
+std::unique_ptr<Source> open_source(const SourceSetup& setup);
 
 }  // namespace undistort

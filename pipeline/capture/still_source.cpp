@@ -42,9 +42,14 @@ std::vector<std::int64_t> select_numbers(const std::vector<std::int64_t>& number
 
 }  // namespace
 
-StillSource::StillSource(const std::filesystem::path& input, std::optional<NamePattern> pattern,
-                         const FileSettings& settings, const FrameRing& ring)
-    : pattern_(std::move(pattern)), ring_(ring) {
+StillSource::StillSource(const SourceSetup& setup, std::optional<NamePattern> pattern)
+    : pattern_(std::move(pattern)),
+      ring_(setup.ring),
+      backend_(setup.backend),
+      needs_hardware_(setup.settings.decoder == DecoderChoice::hardware),
+      decoders_(setup.settings.decoder, setup.input, setup.backend) {
+  const std::filesystem::path& input = setup.input;
+  const FileSettings& settings = setup.settings;
   const std::vector<std::int64_t> numbers = pattern_ ? pattern_->existing_numbers() : std::vector<std::int64_t>{1};
   if (numbers.empty()) throw Error(input.string() + ": no file has this name or fits it as a pattern");
   report_gaps(input, numbers);
@@ -63,12 +68,27 @@ std::filesystem::path StillSource::path_at(std::size_t index) const {
   return pattern_ ? pattern_->path_of(numbers_[index]) : info_.name;
 }
 
+DecodedStill StillSource::decode(std::size_t index) {
+  return decode_still(path_at(index), ring_, std::bind_front(&InputDecoders::open_picture, &decoders_));
+}
+
+// It goes alone, since its size and codec decide where the rest are decoded.
+DecodedStill StillSource::decode_first() {
+  DecodedStill still = decode(0);
+  const double pixels = still.frame ? 1.0 * still.frame->width * still.frame->height : 1e6;
+  backend_.expect(pixels * static_cast<double>(numbers_.size()));
+  if (numbers_.size() == 1 && !needs_hardware_) return still;
+  decoders_.accelerate_stills(still.codec);
+  decoding_.set_width(decoders_.picture_width());
+  return decoders_.decodes_jpeg_on_gpu() ? decode(0) : std::move(still);
+}
+
 std::optional<Picture> StillSource::read() {
   while (taken_ < numbers_.size()) {
+    DecodedStill still = taken_ == 0 ? decode_first() : decoding_.take();
     for (; started_ < numbers_.size() && !decoding_.full(); ++started_) {
-      decoding_.start([path = path_at(started_), &ring = ring_] { return decode_still(path, ring); });
+      decoding_.start([this, index = started_] { return decode(index); });
     }
-    DecodedStill still = decoding_.take();
     const std::size_t index = taken_++;
     if (!still.complaint.empty()) {
       damage_.add(path_at(index).string() + (still.frame ? ": damaged: " : ": cannot decode: ") + still.complaint);
@@ -79,6 +99,7 @@ std::optional<Picture> StillSource::read() {
     }
     if (info_.codec == AV_CODEC_ID_NONE) {
       info_.codec = still.codec;
+      info_.decoder = decoder_name(*still.frame, still.codec);
       info_.lossless = still.lossless;
       info_.pixel_aspect = still.frame->sample_aspect_ratio;
       info_.quarter_turns = still_quarter_turns(still.content);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pipeline/capture/input_decoders.h"
 #include "pipeline/capture/source.h"
 #include "pipeline/name_pattern.h"
 #include "pipeline/ordered_tasks.h"
@@ -10,19 +11,23 @@ namespace undistort {
 // One still, or a numbered sequence whose files are decoded side by side.
 class StillSource : public Source {
  public:
-  StillSource(const std::filesystem::path& input, std::optional<NamePattern> pattern, const FileSettings& settings,
-              const FrameRing& ring);
+  StillSource(const SourceSetup& setup, std::optional<NamePattern> pattern);
 
   std::optional<Picture> read() override;
   std::int64_t lost_frames() const override { return lost_frames_; }
 
  private:
   std::filesystem::path path_at(std::size_t index) const;
+  DecodedStill decode(std::size_t index);
+  DecodedStill decode_first();
 
   const std::optional<NamePattern> pattern_;
   const FrameRing& ring_;
+  BackendStart& backend_;
+  const bool needs_hardware_;
+  InputDecoders decoders_;
   std::vector<std::int64_t> numbers_;  // Of the chosen files.
-  std::size_t started_ = 0;
+  std::size_t started_ = 1;
   std::size_t taken_ = 0;
   std::int64_t lost_frames_ = 0;
   OrderedTasks<DecodedStill> decoding_;

@@ -6,6 +6,7 @@ extern "C" {
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
 
 #include "config/log.h"
@@ -17,6 +18,7 @@ namespace undistort {
 namespace {
 
 constexpr std::size_t max_packets_in_step = 256;
+constexpr std::size_t max_held_packets = 1 << 16;
 constexpr std::size_t max_skipped_packets = 1024;  // A stream with no key frames is decoded after all.
 constexpr std::int64_t interleaving_slack = 2 * AV_TIME_BASE;
 
@@ -38,6 +40,26 @@ AVRational nominal_rate(AVFormatContext& container, AVStream& video) {
   return average > 0 ? video.avg_frame_rate : AVRational{25, 1};
 }
 
+// An estimate; 0 if there is none.
+double chosen_frames(const AVFormatContext& container, const AVStream& video, AVRational rate,
+                     const Selection& selection) {
+  const double length = std::max<std::int64_t>({0, container.duration, to_microseconds(video.duration, video)}) * 1e-6;
+  const double chosen = std::clamp(length - selection.start, 0.0, selection.duration.value_or(length));
+  if (video.nb_frames > 0 && length > 0) return video.nb_frames * chosen / length;
+  return rate.den > 0 ? chosen * av_q2d(rate) : 0;
+}
+
+double chosen_pixels(const AVFormatContext& container, const Selection& selection) {
+  double most = 0;
+  for (const AVStream* stream : std::span(container.streams, container.nb_streams)) {
+    if (stream->codecpar->codec_type != AVMEDIA_TYPE_VIDEO) continue;
+    const AVRational rate = stream->avg_frame_rate.num > 0 ? stream->avg_frame_rate : stream->r_frame_rate;
+    most = std::max(
+        most, chosen_frames(container, *stream, rate, selection) * stream->codecpar->width * stream->codecpar->height);
+  }
+  return most;
+}
+
 int display_quarter_turns(const AVStream& video) {
   std::array<std::int32_t, 9> matrix{};
   const std::string_view bytes = stream_side_data(video, AV_PKT_DATA_DISPLAYMATRIX);
@@ -49,13 +71,16 @@ int display_quarter_turns(const AVStream& video) {
 
 }  // namespace
 
-VideoSource::VideoSource(const std::filesystem::path& path, const Selection& selection, const FrameRing& ring,
-                         const std::stop_token& stop)
-    : demuxer_(path, stop),
+VideoSource::VideoSource(const SourceSetup& setup)
+    : demuxer_(setup.input, setup.stop,
+               [&](const AVFormatContext& header) {
+                 setup.backend.expect(chosen_pixels(header, setup.settings.selection));
+               }),
       video_(demuxer_.video()),
-      decoder_(find_video_decoder(video_), *video_.codecpar, video_.time_base, codec_threads(), ring, demuxer_.name()),
+      decoders_(setup.settings.decoder, demuxer_.name(), setup.backend),
       known_streams_(demuxer_.container().nb_streams),
       input_rate_(nominal_rate(demuxer_.container(), video_)) {
+  const Selection& selection = setup.settings.selection;
   info_.name = demuxer_.name();
   info_.codec = video_.codecpar->codec_id;
   info_.time_base = video_.time_base;
@@ -66,6 +91,13 @@ VideoSource::VideoSource(const std::filesystem::path& path, const Selection& sel
   info_.video = &video_;
   read_time_ = next_time_ = from_microseconds(demuxer_.origin(), video_);
   choose_window(selection);
+
+  const double pixels = chosen_pixels(demuxer_.container(), selection);
+  setup.backend.expect(pixels > 0 ? pixels : std::numeric_limits<double>::infinity());
+  check(avcodec_parameters_copy(parameters_.get(), video_.codecpar), info_.name, "set up the decoder");
+  decoder_ = decoders_.open_video(
+      {find_video_decoder(video_), *parameters_, video_.time_base, codec_threads(), setup.ring, info_.name},
+      demuxer_.is_seekable());
 }
 
 void VideoSource::choose_window(const Selection& selection) {
@@ -84,30 +116,49 @@ void VideoSource::choose_window(const Selection& selection) {
   joined_midway_ = window.shift > 0;
   if (window.shift > 0) demuxer_.skip_towards(window.begin);
 
-  const double length = std::max<std::int64_t>(0, info_.container->duration) * 1e-6;
-  const double chosen = std::clamp(length - selection.start, 0.0, selection.duration.value_or(length));
-  const double frames =
-      video_.nb_frames > 0 && length > 0 ? video_.nb_frames * chosen / length : chosen * av_q2d(input_rate_);
-  info_.expected_frames = std::llround(frames / selection.every);
+  info_.expected_frames =
+      std::llround(chosen_frames(*info_.container, video_, input_rate_, selection) / selection.every);
 }
 
 std::optional<Picture> VideoSource::read() {
-  while (other_packets_.size() < max_packets_in_step) {
-    FramePtr frame = passed_window_ ? nullptr : decoder_.receive();
-    const std::string complaint = decoder_.take_complaint();
-    if (!passed_window_ && !(joined_midway_ && frames_in_window_ == 0)) note_damage(complaint);
+  while (due_packet_count() < max_packets_in_step) {
+    FramePtr frame = passed_window_ ? nullptr : decoder_->receive();
+    const std::string complaint = decoder_->take_complaint();
+    if (!passed_window_ && !(joined_midway_ && frames_in_window_ == 0)) {
+      note_damage(complaint, last_time_, std::max(decoder_->position().value_or(read_time_), last_time_));
+    }
     if (frame) {
       give_time(*frame);
       if (!is_chosen(*frame)) continue;
       describe(*frame);
-      return Picture{
-          .frame = std::move(frame), .number = ++frames_taken_, .packets = std::exchange(other_packets_, {})};
+      return Picture{.frame = std::move(frame), .number = ++frames_taken_, .packets = take_due_packets()};
     }
-    if (draining_) break;
+    if (draining_) {
+      has_drained_ = true;
+      break;
+    }
     advance();
   }
   if (other_packets_.empty()) return std::nullopt;
-  return Picture{.packets = std::exchange(other_packets_, {})};
+  return Picture{.packets = take_due_packets()};
+}
+
+// Other streams wait for a decoder that reads ahead, so that the output stays interleaved.
+std::size_t VideoSource::due_packet_count() const {
+  const std::optional<std::int64_t> position = decoder_->position();
+  if (!position || passed_window_ || has_drained_ || other_packets_.size() > max_held_packets)
+    return other_packets_.size();
+  return std::ranges::find_if(other_packets_, [&](const OtherPacket& other) { return other.read_time > *position; }) -
+         other_packets_.begin();
+}
+
+std::vector<PacketPtr> VideoSource::take_due_packets() {
+  std::vector<PacketPtr> due(std::min(due_packet_count(), max_packets_in_step));
+  for (PacketPtr& packet : due) {
+    packet = std::move(other_packets_.front().packet);
+    other_packets_.pop_front();
+  }
+  return due;
 }
 
 // Gives the decoder a packet, or else reads one.
@@ -121,11 +172,11 @@ void VideoSource::advance() {
                     info_.name.string());
       joined_midway_ = true;
     }
-    if (!passed_window_) decoder_.send(packet.get());
+    if (!passed_window_) decoder_->send(packet.get());
     return;
   }
   if (input_ended_) {
-    if (!passed_window_) decoder_.send(nullptr);
+    if (!passed_window_) decoder_->send(nullptr);
     draining_ = true;
     return;
   }
@@ -135,7 +186,7 @@ void VideoSource::advance() {
   const std::string shortfall = packet ? "" : demuxer_.shortfall();
   if (read_time_ < end_) {
     if (shortfall.empty()) {
-      note_damage(complaint);
+      note_damage(complaint, decoder_->position() ? read_time_ : last_time_, std::max(read_time_, last_time_));
     } else {
       damage_.add(info_.name.string() + ": damaged: " + shortfall);
     }
@@ -190,7 +241,7 @@ void VideoSource::pass_on(PacketPtr packet) {
     }
   }
   shift_packet(*packet, -from_microseconds(info_.window.shift, stream));
-  other_packets_.push_back(std::move(packet));
+  other_packets_.push_back({std::move(packet), read_time_});
 }
 
 // Frames with no time follow the one before, as do those whose time does not rise.
@@ -233,17 +284,22 @@ void VideoSource::describe(AVFrame& frame) {
   }
 
   if (frames_taken_ > 0) return;
-  info_.lossless = decoder_.is_lossless(frame);
+  info_.decoder = decoder_name(frame, info_.codec);
+  info_.lossless = decoder_->is_lossless(frame);
   info_.pixel_aspect = av_guess_sample_aspect_ratio(&demuxer_.container(), &video_, &frame);
 }
 
 // Frame threads complain some time after their packet was read, so the place is a span.
-void VideoSource::note_damage(const std::string& complaint) {
-  if (complaint.empty() || read_time_ < begin_) return;
-  const std::int64_t to = to_microseconds(std::max(read_time_, last_time_), video_) - demuxer_.origin();
-  const std::int64_t from = last_time_ == AV_NOPTS_VALUE ? 0 : to_microseconds(last_time_, video_) - demuxer_.origin();
-  if (damage_time_ != AV_NOPTS_VALUE && to < damage_time_ + AV_TIME_BASE) return;  // An echo of the last one.
-  damage_time_ = to;
+void VideoSource::note_damage(const std::string& complaint, std::int64_t since, std::int64_t until) {
+  if (complaint.empty() || until < begin_) return;
+  const auto into_input = [this](std::int64_t time) {
+    return time == AV_NOPTS_VALUE ? 0 : to_microseconds(time, video_) - demuxer_.origin();
+  };
+  const std::int64_t from = into_input(since);
+  const std::int64_t to = into_input(until);
+  const auto nearby = damage_times_.upper_bound(to - AV_TIME_BASE);
+  if (nearby != damage_times_.end() && *nearby < to + AV_TIME_BASE) return;  // An echo of that one.
+  damage_times_.insert(to);
   const std::string place = to > from ? fmt::format("between {:.2f} and {:.2f} s", from * 1e-6, to * 1e-6)
                                       : fmt::format("near {:.2f} s", to * 1e-6);
   damage_.add(fmt::format("{}: damaged {}: {}", info_.name.string(), place, complaint));

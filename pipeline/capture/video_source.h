@@ -1,9 +1,10 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
-#include "pipeline/capture/decoder.h"
 #include "pipeline/capture/demuxer.h"
+#include "pipeline/capture/input_decoders.h"
 #include "pipeline/capture/source.h"
 
 namespace undistort {
@@ -11,43 +12,52 @@ namespace undistort {
 // The chosen frames of a video file or pipe, with the packets of its other streams.
 class VideoSource : public Source {
  public:
-  VideoSource(const std::filesystem::path& path, const Selection& selection, const FrameRing& ring,
-              const std::stop_token& stop);
+  explicit VideoSource(const SourceSetup& setup);
 
   std::optional<Picture> read() override;
   std::int64_t lost_frames() const override;
 
  private:
+  struct OtherPacket {
+    PacketPtr packet;
+    std::int64_t read_time;  // Of the video packet before it.
+  };
+
   void choose_window(const Selection& selection);
   void advance();
   void queue_video(PacketPtr packet);
   void pass_on(PacketPtr packet);
+  std::vector<PacketPtr> take_due_packets();
+  std::size_t due_packet_count() const;
   void give_time(AVFrame& frame);
   bool is_chosen(const AVFrame& frame);
   void describe(AVFrame& frame);
-  void note_damage(const std::string& complaint);
+  void note_damage(const std::string& complaint, std::int64_t since, std::int64_t until);
 
   Demuxer demuxer_;
   AVStream& video_;
-  Decoder decoder_;
+  const ParametersPtr parameters_ = new_parameters();  // Reading may change the stream's own.
+  InputDecoders decoders_;
+  std::unique_ptr<Decoder> decoder_;
   const unsigned known_streams_;
   const AVRational input_rate_;
   std::int64_t begin_ = 0;  // The window, in the video's ticks.
   std::int64_t end_ = 0;
 
   std::deque<PacketPtr> video_packets_;  // Before the window: those since the last key frame.
-  std::vector<PacketPtr> other_packets_;
+  std::deque<OtherPacket> other_packets_;
   bool reached_window_ = false;
   bool passed_window_ = false;
   bool input_ended_ = false;
   bool draining_ = false;
+  bool has_drained_ = false;
   bool joined_midway_ = false;  // Decoding began where earlier frames are missing, which is no damage.
   bool reported_late_stream_ = false;
 
   std::int64_t last_time_ = AV_NOPTS_VALUE;
   std::int64_t next_time_ = 0;
   std::int64_t read_time_ = 0;  // Of the last video packet read.
-  std::int64_t damage_time_ = AV_NOPTS_VALUE;
+  std::set<std::int64_t> damage_times_;
   std::int64_t packets_sent_ = 0;
   std::int64_t packets_in_window_ = 0;
   std::int64_t frames_in_window_ = 0;

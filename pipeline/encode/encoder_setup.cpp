@@ -9,6 +9,7 @@ extern "C" {
 #include <array>
 #include <cstdlib>
 #include <mutex>
+#include <utility>
 
 #include "pipeline/encode/hdr_metadata.h"
 #include "pipeline/ffmpeg/compat.h"
@@ -214,10 +215,20 @@ CodecPtr open_encoder(const EncoderRequest& request, const std::string& subject)
   Dictionary options;
   set_default_options(request, *context, options);
   set_chosen_options(request, *context, options, subject);
+  if (request.format.device_pool != nullptr) {
+    context->sw_pix_fmt = std::exchange(context->pix_fmt, AV_PIX_FMT_CUDA);
+    context->hw_frames_ctx = allocated(av_buffer_ref(request.format.device_pool));
+  }
   take_logged_error();
   const int result = avcodec_open2(context.get(), &request.encoder, options.address());
   if (result == AVERROR(ENOMEM)) throw std::bad_alloc();
   if (result >= 0) return context;
+  if (is_nvenc(request.encoder.name) && result != AVERROR(EINVAL)) {
+    throw UsageError(
+        fmt::format("{} cannot start ({}); it needs a GPU with NVENC for this codec and format, which the A100 and "
+                    "H100 lack; try another --codec",
+                    subject, failure_reason(result)));
+  }
   const std::string refusal = fmt::format("{} refuses {} {} ({}); try another ", subject, to_string(request.size),
                                           av_get_pix_fmt_name(request.format.pixels), failure_reason(result));
   if (!request.settings.codec_options.empty()) throw BadCodecOption(refusal + "--codec-option or --codec");

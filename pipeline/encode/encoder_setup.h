@@ -13,6 +13,8 @@ std::vector<const AVCodec*> encoders_for(AVCodecID codec);
 // Those that --codec names, by an encoder's name or a codec's. Throws UsageError if there are none.
 std::vector<const AVCodec*> named_encoders(const std::string& name);
 
+inline bool is_nvenc(std::string_view encoder) { return encoder.ends_with("_nvenc"); }
+
 // Whether our settings for it are visually transparent, or lossless if that is asked.
 bool has_default_settings(const AVCodec& encoder, bool lossless);
 

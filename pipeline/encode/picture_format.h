@@ -13,6 +13,8 @@ struct PictureFormat {
   AVColorRange range = AVCOL_RANGE_UNSPECIFIED;
   AVColorSpace matrix = AVCOL_SPC_UNSPECIFIED;
   AVChromaLocation siting = AVCHROMA_LOC_UNSPECIFIED;
+  bool on_device = false;
+  const AVBufferRef* device_pool = nullptr;  // If set, frames on the device must come from it.
 
   void label(AVFrame& frame) const;
 };

@@ -8,6 +8,7 @@
 #include "pipeline/encode/still_sink.h"
 #include "pipeline/encode/video_sink.h"
 #include "pipeline/ffmpeg/byte_stream.h"
+#include "pipeline/ffmpeg/pixel_formats.h"
 #include "pipeline/stills/still_codec.h"
 
 namespace undistort {
@@ -23,8 +24,11 @@ class NullSink : public Sink {
 
   PictureFormat format_for(const AVFrame& source) const override {
     const AVPixelFormat pixels = requested_ != AV_PIX_FMT_NONE ? requested_ : format_to_keep(source, interpolation_);
-    return picture_format(source, pixels, ColorRules::tagged);
+    PictureFormat format = picture_format(source, pixels, ColorRules::tagged);
+    format.on_device = is_on_device(source) && native_layout(pixels) != nullptr;
+    return format;
   }
+  std::string encoder_name() const override { return "none"; }
   void write(Picture /*picture*/) override {}
   void finish() override {}
   void commit() override {}

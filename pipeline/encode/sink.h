@@ -4,6 +4,7 @@
 #include "pipeline/capture/source.h"
 #include "pipeline/encode/picture_format.h"
 #include "pipeline/output_file.h"
+#include "warp/gpu.h"
 
 namespace undistort {
 
@@ -16,6 +17,7 @@ struct SinkSetup {
   const AVFrame& first;  // The source's first frame.
   Size output_size;
   std::optional<double> focal_ratio;
+  Gpu* gpu;              // Null on the CPU. It outlives the sink.
   std::stop_token stop;  // Ends a wait on a pipe.
 
   // The output, for messages.
@@ -30,6 +32,8 @@ class Sink {
 
   // What write() needs a frame made from this one to be. Another thread may call it while write() runs.
   virtual PictureFormat format_for(const AVFrame& source) const = 0;
+  // For the statistics: FFmpeg's name, "nvjpeg", "libjpeg-turbo" or "none".
+  virtual std::string encoder_name() const = 0;
   virtual void write(Picture picture) = 0;
   // Completes the content, under its working name.
   virtual void finish() = 0;

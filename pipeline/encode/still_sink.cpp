@@ -52,6 +52,8 @@ StillSink::StillSink(const SinkSetup& setup, AVCodecID codec, std::optional<Name
   // Refusals come before any work.
   const PictureFormat format = StillSink::format_for(setup.first);
   if (encoder_ != nullptr) open_encoder_for(setup.first, format);
+  // One picture is coded before nvJPEG would have started.
+  if (encoder_ == nullptr && pattern && gpu_jpeg_encoder(setup.gpu, format.pixels) != nullptr) gpu_ = setup.gpu;
 
   if (pattern) {
     sequence_.emplace(name_, std::move(*pattern), setup.rules);
@@ -65,8 +67,10 @@ PictureFormat StillSink::format_for(const AVFrame& source) const {
   const AVPixelFormat wanted = format_to_keep(source, settings_.engine.sampling.interpolation);
   const std::string subject = name_.string() + ": this type of picture";
   if (encoder_ == nullptr) {
-    return picture_format(source, choose_pixel_format(wanted, jpeg_pixel_formats(), settings_.encode, subject),
-                          ColorRules::jpeg);
+    PictureFormat format = picture_format(
+        source, choose_pixel_format(wanted, jpeg_pixel_formats(), settings_.encode, subject), ColorRules::jpeg);
+    format.on_device = gpu_jpeg_encoder(gpu_, format.pixels) != nullptr;
+    return format;
   }
   std::vector<AVPixelFormat> choices = encoder_pixel_formats(*encoder_);
   // YUV in these types is rarely understood, and lossless WebP is always RGB.
@@ -75,6 +79,11 @@ PictureFormat StillSink::format_for(const AVFrame& source) const {
   if (avoids_yuv && source_.codec != AV_CODEC_ID_JPEG2000 && settings_.encode.pixel_format.empty())
     std::erase_if(choices, is_yuv);
   return picture_format(source, choose_pixel_format(wanted, choices, settings_.encode, subject), ColorRules::still);
+}
+
+std::string StillSink::encoder_name() const {
+  if (encoder_ != nullptr) return encoder_->name;
+  return gpu_ != nullptr ? "nvjpeg" : "libjpeg-turbo";
 }
 
 CodecPtr StillSink::open_encoder_for(const AVFrame& frame, const PictureFormat& format) const {
@@ -111,8 +120,9 @@ void StillSink::write_file(const Picture& picture) const {
   frame.pts = 0;
 
   const PictureFormat format{pixel_format_of(frame), frame.color_range, frame.colorspace, frame.chroma_location};
-  std::string content = encoder_ == nullptr ? encode_jpeg(frame, jpeg_quality_, name_)
-                                            : encode_only_frame(*open_encoder_for(frame, format), frame, name_);
+  std::string content = encoder_ == nullptr
+                            ? encode_jpeg(frame, jpeg_quality_, gpu_jpeg_encoder(gpu_, format.pixels), name_)
+                            : encode_only_frame(*open_encoder_for(frame, format), frame, name_);
   content = with_metadata(std::move(content),
                           {.source_file = keeps_tags ? std::string_view(picture.still_file) : "",
                            .icc_profile = icc_profile,

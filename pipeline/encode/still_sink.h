@@ -12,6 +12,7 @@ class StillSink : public Sink {
   StillSink(const SinkSetup& setup, AVCodecID codec, std::optional<NamePattern> pattern);
 
   PictureFormat format_for(const AVFrame& source) const override;
+  std::string encoder_name() const override;
   void write(Picture picture) override;
   void finish() override;
   void commit() override;
@@ -28,6 +29,7 @@ class StillSink : public Sink {
   const Size output_size_;
   const std::optional<double> focal_ratio_;
   const AVCodec* encoder_ = nullptr;  // Null for JPEG.
+  Gpu* gpu_ = nullptr;                // Set if it codes the JPEG files.
   int jpeg_quality_ = 95;
   std::int64_t frames_ = 0;
   std::optional<OutputFile> single_;

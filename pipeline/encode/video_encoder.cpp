@@ -6,6 +6,7 @@
 #include "pipeline/encode/encoder_setup.h"
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/pixel_formats.h"
+#include "pipeline/stills/jpeg_writer.h"
 #include "warp/error.h"
 
 namespace undistort {
@@ -109,6 +110,7 @@ void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& 
 
   kept_format_ = decoded;
   format_ = picture_format(setup.first, pixels, color_rules(encoder.id, container));
+  choose_device_pool(encoder, setup);
   context_ = open_encoder({.encoder = encoder,
                            .source = setup.source,
                            .first = setup.first,
@@ -123,6 +125,22 @@ void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& 
   // Apple's players take HEVC only under this tag.
   if (encoder.id == AV_CODEC_ID_HEVC && container.is_mp4_family()) parameters_->codec_tag = MKTAG('h', 'v', 'c', '1');
   if (!container.holds_only_pictures() && !container.holds(*parameters_, *parameters_)) throw UsageError(misfit);
+
+  JpegCodec* codec = encoder.id == AV_CODEC_ID_MJPEG ? gpu_jpeg_encoder(setup.gpu, pixels) : nullptr;
+  const std::optional<int> quality = equivalent_jpeg_quality(*context_, setup.settings.encode, setup.first);
+  if (codec != nullptr && quality) {
+    jpeg_.emplace(*codec, *quality, name_);
+    format_.on_device = true;
+  }
+}
+
+// NVENC reads the warp's output where it lies.
+void VideoEncoder::choose_device_pool(const AVCodec& encoder, const SinkSetup& setup) {
+  if (setup.gpu == nullptr || !is_nvenc(encoder.name) || native_layout(format_.pixels) == nullptr) return;
+  if (!device_) device_.emplace(*setup.gpu);
+  device_pool_ = device_->frame_pool(format_.pixels, setup.output_size);
+  format_.device_pool = device_pool_.get();
+  format_.on_device = device_pool_ != nullptr;
 }
 
 const PictureFormat& VideoEncoder::format_for(const AVFrame& source) const {
@@ -143,7 +161,9 @@ void VideoEncoder::send(FramePtr frame) {
     set_frame_duration(*frame, 1);
     frame->quality = context_->global_quality;
     frame->sample_aspect_ratio = context_->sample_aspect_ratio;
+    restore_hardware_format(*frame);
   }
+  if (jpeg_) return jpeg_->send(std::move(frame));
   check(avcodec_send_frame(context_.get(), frame.get()), name_, "encode");
 }
 
@@ -153,12 +173,18 @@ std::int64_t VideoEncoder::time_of(std::int64_t number) const {
   return times_[index].start + (number - first_number_ - index) * times_[index].duration;
 }
 
-PacketPtr VideoEncoder::receive() {
+PacketPtr VideoEncoder::receive_numbered() {
+  if (jpeg_) return jpeg_->receive();
   PacketPtr packet = new_packet();
   const int result = avcodec_receive_packet(context_.get(), packet.get());
   if (result == AVERROR(EAGAIN) || result == AVERROR_EOF) return nullptr;
   check(result, name_, "encode");
+  return packet;
+}
 
+PacketPtr VideoEncoder::receive() {
+  PacketPtr packet = receive_numbered();
+  if (!packet) return nullptr;
   const std::int64_t number = packet->pts;
   packet->pts = time_of(number);
   packet->dts = packet->dts == AV_NOPTS_VALUE ? packet->pts : time_of(packet->dts);

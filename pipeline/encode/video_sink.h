@@ -12,6 +12,7 @@ class VideoSink : public Sink {
   explicit VideoSink(const SinkSetup& setup);
 
   PictureFormat format_for(const AVFrame& source) const override { return encoder_.format_for(source); }
+  std::string encoder_name() const override { return encoder_.name(); }
   void write(Picture picture) override;
   void finish() override;
   void commit() override;

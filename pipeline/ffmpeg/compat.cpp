@@ -134,6 +134,35 @@ std::vector<AVRational> encoder_frame_rates(const AVCodec& encoder) {
 std::array<std::uint32_t, 4> container_cropping(const AVStream& /*stream*/) { return {}; }
 #endif
 
+void expose_nvdec_surfaces([[maybe_unused]] AVCodecContext& decoder) {
+#if UNDISTORT_FFMPEG_6_0
+  decoder.hwaccel_flags |= AV_HWACCEL_FLAG_UNSAFE_OUTPUT;
+#endif
+}
+
+std::optional<NvdecPicture> find_nvdec_picture(const AVFrame& surface, const void* cuda_context) {
+  // The starts of libavcodec's NVDECFrame and NVDECDecoder.
+  struct MappedFrame {
+    std::array<int, 2> indices;
+    std::array<void*, 2> index_owners;
+    void* session;
+  };
+  struct Session {
+    void* decoder;
+    std::array<void*, 2> contexts;
+    void* cuda_context;
+  };
+  const AVBufferRef* record = surface.buf[1];
+  if (record == nullptr || record->size != sizeof(MappedFrame) || av_buffer_get_opaque(record) != surface.data[0]) {
+    return std::nullopt;
+  }
+  const auto& mapping = *reinterpret_cast<const MappedFrame*>(record->data);
+  const void* owned = UNDISTORT_FFMPEG_6_1 ? mapping.session : static_cast<AVBufferRef*>(mapping.session)->data;
+  const auto* session = static_cast<const Session*>(owned);
+  if (session == nullptr || session->cuda_context != cuda_context) return std::nullopt;
+  return NvdecPicture{session->decoder, mapping.indices[0]};
+}
+
 bool matroska_adds_codec_delay() { return UNDISTORT_FFMPEG_6_0; }
 
 bool is_marked_lossless([[maybe_unused]] const AVCodecContext& decoder, [[maybe_unused]] const AVFrame& frame) {

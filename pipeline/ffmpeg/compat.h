@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,16 @@ void set_field_order(AVFrame& frame, AVFieldOrder order);
 
 // Lets frame threads call get_buffer2 themselves.
 void allow_threaded_callbacks(AVCodecContext& decoder);
+
+// Makes a hardware decoder give its own surfaces, and not copies.
+void expose_nvdec_surfaces(AVCodecContext& decoder);
+// What NVDEC needs to say whether a picture was damaged. FFmpeg never asks it, and has no way to ask.
+struct NvdecPicture {
+  void* decoder;
+  int index;
+};
+// Nothing unless FFmpeg's private record of the surface is as we know it. `cuda_context` is the decoder's.
+std::optional<NvdecPicture> find_nvdec_picture(const AVFrame& surface, const void* cuda_context);
 
 // Whether the decoder says that it met lossless coding, as those of VP9, WebP and JPEG 2000 do.
 bool is_marked_lossless(const AVCodecContext& decoder, const AVFrame& frame);

@@ -8,6 +8,7 @@ extern "C" {
 #include <array>
 
 #include "pipeline/undistorter.h"
+#include "warp/gpu.h"
 
 namespace undistort {
 namespace {
@@ -19,17 +20,17 @@ void release_ring_buffer(void* holder, std::uint8_t* /*data*/) { delete static_c
 
 }  // namespace
 
-FramePtr FrameRing::allocate(AVPixelFormat format, Size size) const {
+FramePtr FrameRing::allocate(AVPixelFormat format, Size size, Gpu* gpu) const {
   FramePtr frame = new_frame();
   frame->format = format;
   frame->width = size.width;
   frame->height = size.height;
   // Some encoders read whole blocks past the last row.
-  fill(*frame, {size.width, FFALIGN(size.height, 32)});
+  fill(*frame, {size.width, FFALIGN(size.height, 32)}, gpu);
   return frame;
 }
 
-void FrameRing::fill(AVFrame& frame, Size padded) const {
+void FrameRing::fill(AVFrame& frame, Size padded, Gpu* gpu) const {
   // Widening all planes together keeps the ratios between their pitches, on which decoders rely.
   const auto aligned = [](int pitch) { return pitch % ring_alignment == 0; };
   for (int width = padded.width;; width += width & -width) {
@@ -46,7 +47,9 @@ void FrameRing::fill(AVFrame& frame, Size padded) const {
   std::size_t bytes = 0;
   for (const std::size_t size : sizes) bytes += size > 0 ? size + plane_slack : 0;
   Undistorter* engine = engine_;
-  auto holder = std::make_unique<Buffer>(engine != nullptr ? engine->allocate(bytes) : allocate_host(bytes));
+  auto holder = std::make_unique<Buffer>(gpu != nullptr      ? gpu->allocate(bytes)
+                                         : engine != nullptr ? engine->allocate(bytes)
+                                                             : allocate_host(bytes));
   frame.buf[0] = allocated(av_buffer_create(holder->get(), bytes, release_ring_buffer, holder.get(), 0));
   std::uint8_t* next = holder.release()->get();
   for (std::size_t p = 0; p < sizes.size() && sizes[p] > 0; ++p) {
@@ -54,10 +57,13 @@ void FrameRing::fill(AVFrame& frame, Size padded) const {
     next += sizes[p] + plane_slack;
   }
   frame.extended_data = frame.data;
+  set_on_device(frame, gpu != nullptr);
 }
 
 void copy_properties(const AVFrame& from, AVFrame& to) {
+  const bool on_device = is_on_device(to);
   if (av_frame_copy_props(&to, &from) < 0) throw std::bad_alloc();
+  set_on_device(to, on_device);
 }
 
 }  // namespace undistort

@@ -6,6 +6,7 @@
 
 namespace undistort {
 
+class Gpu;
 class Undistorter;
 
 // Gives FFmpeg's frames their pixels from the engine's ring, so that decoders write where the backend reads, and
@@ -15,9 +16,10 @@ class FrameRing {
   // Until this call, frames get ordinary memory: decoding need not wait for the backend to start.
   void attach(Undistorter& engine) { engine_ = &engine; }
 
-  FramePtr allocate(AVPixelFormat format, Size size) const;
+  // In the GPU's memory, if one is given.
+  FramePtr allocate(AVPixelFormat format, Size size, Gpu* gpu = nullptr) const;
   // Gives pixels to a frame whose format is set, with room for `padded` and for codecs' reads past the end.
-  void fill(AVFrame& frame, Size padded) const;
+  void fill(AVFrame& frame, Size padded, Gpu* gpu = nullptr) const;
 
  private:
   std::atomic<Undistorter*> engine_ = nullptr;

@@ -30,6 +30,7 @@ struct Release {
 using FramePtr = std::unique_ptr<AVFrame, Release<av_frame_free>>;
 using PacketPtr = std::unique_ptr<AVPacket, Release<av_packet_free>>;
 using CodecPtr = std::unique_ptr<AVCodecContext, Release<avcodec_free_context>>;
+using BufferPtr = std::unique_ptr<AVBufferRef, Release<av_buffer_unref>>;
 using ParametersPtr = std::unique_ptr<AVCodecParameters, Release<avcodec_parameters_free>>;
 
 template <class Object>
@@ -40,11 +41,19 @@ Object* allocated(Object* object) {
 
 inline FramePtr new_frame() { return FramePtr(allocated(av_frame_alloc())); }
 inline PacketPtr new_packet() { return PacketPtr(allocated(av_packet_alloc())); }
+inline PacketPtr clone_packet(const AVPacket& packet) { return PacketPtr(allocated(av_packet_clone(&packet))); }
 inline ParametersPtr new_parameters() { return ParametersPtr(allocated(avcodec_parameters_alloc())); }
 inline CodecPtr new_codec(const AVCodec* codec) { return CodecPtr(allocated(avcodec_alloc_context3(codec))); }
 
 inline Size size_of(const AVFrame& frame) { return {frame.width, frame.height}; }
 inline AVPixelFormat pixel_format_of(const AVFrame& frame) { return static_cast<AVPixelFormat>(frame.format); }
+// A frame in device memory has its plain pixel format, so that all reasoning about formats holds for it, and this flag.
+inline constexpr int device_frame_flag = 1 << 30;
+inline bool is_on_device(const AVFrame& frame) { return (frame.flags & device_frame_flag) != 0; }
+inline void set_on_device(AVFrame& frame, bool on_device) {
+  frame.flags = (frame.flags & ~device_frame_flag) | (on_device ? device_frame_flag : 0);
+}
+
 inline std::string_view bytes_of(const std::uint8_t* data, std::size_t size) {
   return {reinterpret_cast<const char*>(data), size};
 }

@@ -135,6 +135,7 @@ FrameView view_of(const AVFrame& frame) {
                   .siting = chroma_siting(frame.chroma_location),
                   .interlaced = field_order(frame) != AV_FIELD_PROGRESSIVE}};
   for (int p = 0; p < view.format.layout->plane_count(); ++p) view.planes[p] = {frame.data[p], frame.linesize[p]};
+  view.memory = is_on_device(frame) ? Memory::device : Memory::host;
   return view;
 }
 

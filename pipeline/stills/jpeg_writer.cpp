@@ -27,18 +27,15 @@ void repeat_luma_edges(AVFrame& frame, int subsampling) {
     std::copy_n(row(y - 1), width, row(y));
 }
 
-void write_pixel_aspect(unsigned char* jfif, AVRational aspect) {
+void write_pixel_aspect(std::string& file, AVRational aspect) {
   if (aspect.num <= 0) return;
+  file.at(13) = 0;  // JFIF's densities have no unit.
   av_reduce(&aspect.num, &aspect.den, aspect.num, aspect.den, UINT16_MAX);
-  AV_WB16(jfif + 14, aspect.num);
-  AV_WB16(jfif + 16, aspect.den);
+  AV_WB16(&file.at(14), aspect.num);
+  AV_WB16(&file.at(16), aspect.den);
 }
 
-}  // namespace
-
-std::span<const AVPixelFormat> jpeg_pixel_formats() { return formats_by_subsampling; }
-
-std::string encode_jpeg(AVFrame& frame, int quality, const std::filesystem::path& name) {
+std::string encode_on_cpu(AVFrame& frame, int quality, const std::filesystem::path& name) {
   const int subsampling =
       static_cast<int>(std::ranges::find(formats_by_subsampling, without_implied_range(pixel_format_of(frame))) -
                        formats_by_subsampling.begin());
@@ -51,8 +48,23 @@ std::string encode_jpeg(AVFrame& frame, int quality, const std::filesystem::path
                               frame.linesize, frame.height, subsampling, &bytes, &size, quality, TJFLAG_ACCURATEDCT);
   const std::unique_ptr<unsigned char, decltype(&tjFree)> owner(bytes, tjFree);
   if (result != 0) throw Error(name.string() + ": cannot encode: " + tjGetErrorStr2(compressor.get()));
-  write_pixel_aspect(bytes, frame.sample_aspect_ratio);
   return std::string(bytes_of(bytes, size));
+}
+
+}  // namespace
+
+std::span<const AVPixelFormat> jpeg_pixel_formats() { return formats_by_subsampling; }
+
+JpegCodec* gpu_jpeg_encoder(Gpu* gpu, AVPixelFormat format) {
+  const bool is_common = is_named(av_get_pix_fmt_name(without_implied_range(format)), "gray,yuv420p,yuv422p,yuv444p");
+  return gpu != nullptr && is_common ? gpu->jpeg() : nullptr;
+}
+
+std::string encode_jpeg(AVFrame& frame, int quality, JpegCodec* on_gpu, const std::filesystem::path& name) {
+  std::string file =
+      is_on_device(frame) ? on_gpu->encode(view_of(frame), quality) : encode_on_cpu(frame, quality, name);
+  write_pixel_aspect(file, frame.sample_aspect_ratio);
+  return file;
 }
 
 }  // namespace undistort

@@ -4,7 +4,7 @@
 #include <cerrno>
 #include <fstream>
 
-#include "pipeline/capture/decoder.h"
+#include "pipeline/capture/ffmpeg_decoder.h"
 #include "pipeline/stills/still_metadata.h"
 #include "warp/error.h"
 
@@ -62,7 +62,8 @@ bool is_still_file(const std::filesystem::path& path) {
          probe_start(read_start(path, still_probe_bytes)) != "apng";
 }
 
-DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ring) {
+DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ring,
+                          const OpenStillDecoder& open_decoder) {
   DecodedStill still{.content = read_start(path, max_still_bytes)};
   if (still.content.empty()) return {.complaint = "the file is empty"};
   still.codec = still_codec_for_file(path, still.content);
@@ -73,19 +74,20 @@ DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ri
   const ParametersPtr parameters = new_parameters();
   parameters->codec_type = AVMEDIA_TYPE_VIDEO;
   parameters->codec_id = still.codec;
-  Decoder decoder(avcodec_find_decoder(still.codec), *parameters, {1, 1}, 1, ring, path);
+  const DecoderSetup setup{avcodec_find_decoder(still.codec), *parameters, {1, 1}, 1, ring, path};
+  const std::unique_ptr<Decoder> decoder = open_decoder ? open_decoder(setup) : std::make_unique<FfmpegDecoder>(setup);
   const PacketPtr packet = new_packet();
   check(av_new_packet(packet.get(), static_cast<int>(still.content.size())), path, "read");
   std::ranges::copy(still.content, packet->data);
-  decoder.send(packet.get());
-  still.frame = decoder.receive();
+  decoder->send(packet.get());
+  still.frame = decoder->receive();
   if (!still.frame) {
-    decoder.send(nullptr);
-    still.frame = decoder.receive();
+    decoder->send(nullptr);
+    still.frame = decoder->receive();
   }
-  still.complaint = decoder.take_complaint();
+  still.complaint = decoder->take_complaint();
   if (!still.frame && still.complaint.empty()) still.complaint = "it holds no picture";
-  still.lossless = still.frame && decoder.is_lossless(*still.frame);
+  still.lossless = still.frame && decoder->is_lossless(*still.frame);
   return still;
 }
 

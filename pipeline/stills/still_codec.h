@@ -1,9 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 
-#include "pipeline/ffmpeg/frame_ring.h"
+#include "pipeline/capture/decoder.h"
 
 namespace undistort {
 
@@ -21,8 +22,10 @@ struct DecodedStill {
   bool lossless = false;
 };
 
-// Throws Error if the file cannot be read or the picture is oversize.
-DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ring);
+using OpenStillDecoder = std::function<std::unique_ptr<RunDecoder>(const DecoderSetup&)>;
+// By default it is decoded in software. Throws Error if the file cannot be read or the picture is oversize.
+DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ring,
+                          const OpenStillDecoder& open_decoder = {});
 
 // The whole file that a newly opened encoder makes of one frame.
 std::string encode_only_frame(AVCodecContext& encoder, const AVFrame& frame, const std::filesystem::path& name);

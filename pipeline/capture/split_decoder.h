@@ -1,0 +1,95 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "pipeline/capture/decoder.h"
+#include "pipeline/capture/entry_points.h"
+
+namespace undistort {
+
+struct SplitPlan {
+  int sessions = 1;
+  std::size_t frames_ahead = 0;  // Decoded frames that may wait for their turn.
+  int shortest_run = 1;          // Packets.
+  // Splits only once the caller is seen to wait for frames, and only while those are in device memory.
+  bool on_demand = false;
+};
+
+// Cuts a video into runs at its entry points, and decodes several at once, each session on a thread of its own. Frames
+// and complaints come in the order in which one decoder would give them.
+class SplitDecoder : public Decoder {
+ public:
+  using OpenSession = std::function<std::unique_ptr<RunDecoder>()>;
+  SplitDecoder(const AVCodecParameters& parameters, const SplitPlan& plan, OpenSession open_session);
+  ~SplitDecoder() override;
+
+  void send(const AVPacket* packet) override;
+  FramePtr receive() override;
+  std::string take_complaint() override;
+  bool is_lossless(const AVFrame& /*first*/) const override { return is_lossless_; }
+  std::optional<std::int64_t> position() const override { return position_; }
+
+ private:
+  struct Result {
+    FramePtr frame;
+    std::string complaint;
+    std::int64_t position = AV_NOPTS_VALUE;
+  };
+  struct Run {
+    bool is_first = false;
+    std::deque<PacketPtr> packets;
+    int packet_count = 0;
+    bool has_all_packets = false;
+    std::condition_variable fed;
+    std::deque<Result> results;
+    std::exception_ptr failure;
+    bool is_finished = false;
+  };
+
+  // Call these with the mutex held.
+  void begin_run();
+  void feed(Run& run, PacketPtr packet);
+  void close(Run& run);
+  void close_seam();
+  bool wants_packets() const;
+  void note_frame(const AVFrame& frame);
+
+  // On the sessions' threads.
+  void serve();
+  void decode(RunDecoder& decoder, Run& run);
+  bool deliver(Run& run, Result result);
+
+  const OpenSession open_session_;
+  SplitPlan plan_;
+  EntryFinder entries_;
+  bool splits_;
+  // After an open entry point: the run before it, which also decodes its leading pictures, and what those may need.
+  Run* seam_ = nullptr;
+  std::vector<PacketPtr> seam_packets_;
+  std::string complaint_;
+  std::int64_t position_ = AV_NOPTS_VALUE;
+  int watched_frames_ = 0;
+  double watched_since_ = 0;
+  double waited_seconds_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable run_added_;
+  std::condition_variable room_made_;
+  std::condition_variable front_changed_;
+  std::deque<Run> runs_;
+  std::deque<Run*> unclaimed_;
+  std::size_t idle_sessions_ = 0;
+  std::size_t packet_bytes_ = 0;
+  std::size_t waiting_results_ = 0;
+  bool is_lossless_ = false;
+  bool has_ended_ = false;
+  bool is_stopping_ = false;
+  std::vector<std::jthread> sessions_;
+};
+
+}  // namespace undistort
