@@ -1,11 +1,14 @@
 #include "pipeline/capture/nvjpeg_decoder.h"
 
+extern "C" {
+#include <libavcodec/bsf.h>
+}
+
 #include <utility>
 
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/pixel_formats.h"
 #include "pipeline/ffmpeg/timing.h"
-#include "pipeline/stills/jpeg_layout.h"
 
 namespace undistort {
 namespace {
@@ -17,6 +20,19 @@ bool is_stored_plainly(const AVFrame& frame, Size coded) {
   const char* format = av_get_pix_fmt_name(without_implied_range(pixel_format_of(frame)));
   return is_named(format, "gray,yuv420p,yuv422p,yuv440p,yuv444p") && size_of(frame) == coded && frame.linesize[0] > 0 &&
          field_order(frame) == AV_FIELD_PROGRESSIVE;
+}
+
+// Null if that fails.
+PacketPtr with_standard_tables(const AVPacket& packet) {
+  const AVBitStreamFilter* kind = av_bsf_get_by_name("mjpeg2jpeg");
+  AVBSFContext* context = nullptr;
+  if (kind == nullptr || av_bsf_alloc(kind, &context) < 0) return nullptr;
+  const std::unique_ptr<AVBSFContext, Release<av_bsf_free>> filter(context);
+  filter->par_in->codec_id = AV_CODEC_ID_MJPEG;
+  PacketPtr result = clone_packet(packet);
+  const bool worked = av_bsf_init(context) >= 0 && av_bsf_send_packet(context, result.get()) >= 0 &&
+                      av_bsf_receive_packet(context, result.get()) >= 0;
+  return worked ? std::move(result) : nullptr;
 }
 
 }  // namespace
@@ -37,11 +53,18 @@ std::shared_ptr<const AVFrame> NvjpegDecoder::learn_model(const AVPacket& packet
   return model;
 }
 
-void NvjpegDecoder::remember(const std::string& kind, std::shared_ptr<const AVFrame> model) {
-  if (!model) shared_.policy.decline("nvJPEG does not take this kind of JPEG");
-  const std::lock_guard lock(shared_.mutex);
-  if (shared_.models.size() >= max_jpeg_kinds) shared_.models.clear();
-  shared_.models[kind] = std::move(model);
+// Null if nvJPEG refuses.
+FramePtr NvjpegDecoder::decode_on_gpu(const AVPacket& packet, std::string_view file, const JpegLayout& layout,
+                                      const AVFrame& model) const {
+  const PacketPtr completed = layout.has_huffman_tables ? nullptr : with_standard_tables(packet);
+  if (completed) file = bytes_of(completed->data, completed->size - (packet.size - file.size()));
+  FramePtr frame = ring_.allocate(pixel_format_of(model), layout.size, &shared_.gpu);
+  if (!shared_.gpu.jpeg()->decode(file, view_of(*frame))) return nullptr;
+  copy_properties(model, *frame);
+  frame->pts = packet.pts;
+  frame->best_effort_timestamp = packet_time(packet);
+  set_frame_duration(*frame, packet.duration);
+  return frame;
 }
 
 // False if the packet is still to be decoded.
@@ -57,23 +80,24 @@ bool NvjpegDecoder::try_hardware(const AVPacket& packet) {
   if (file.empty()) return false;
 
   std::unique_lock lock(shared_.mutex);
-  const auto known = shared_.models.find(layout->kind);
-  const bool is_new = known == shared_.models.end();
-  std::shared_ptr<const AVFrame> model = is_new ? nullptr : known->second;
-  lock.unlock();
-  if (is_new) model = learn_model(packet, layout->size);
-  if (is_new && (!decoded_ || !complaint_.empty())) return true;
+  if (const auto known = shared_.models.find(layout->kind); known != shared_.models.end()) {
+    const std::shared_ptr<const AVFrame> model = known->second;
+    lock.unlock();
+    if (model) decoded_ = decode_on_gpu(packet, file, *layout, *model);
+    return decoded_ != nullptr;
+  }
 
-  // The first picture is decoded again, so that the result does not depend on which thread came first.
-  FramePtr frame = model ? ring_.allocate(pixel_format_of(*model), layout->size, &shared_.gpu) : nullptr;
-  const bool is_decoded = frame && shared_.gpu.jpeg()->decode(file, view_of(*frame));
-  if (is_new) remember(layout->kind, is_decoded ? model : nullptr);
-  if (!is_decoded) return is_new;
-  copy_properties(*model, *frame);
-  frame->pts = packet.pts;
-  frame->best_effort_timestamp = packet_time(packet);
-  set_frame_duration(*frame, packet.duration);
-  decoded_ = std::move(frame);
+  std::shared_ptr<const AVFrame> model = learn_model(packet, layout->size);
+  if (!decoded_ || !complaint_.empty()) return true;
+  // It is decoded again, so that the result does not depend on which thread came first.
+  if (FramePtr frame = model ? decode_on_gpu(packet, file, *layout, *model) : nullptr) {
+    decoded_ = std::move(frame);
+  } else {
+    shared_.policy.decline("nvJPEG does not take this kind of JPEG");
+    model.reset();
+  }
+  if (shared_.models.size() >= max_jpeg_kinds) shared_.models.clear();
+  shared_.models[layout->kind] = std::move(model);
   return true;
 }
 

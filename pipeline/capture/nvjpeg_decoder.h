@@ -4,6 +4,7 @@
 
 #include "pipeline/capture/ffmpeg_decoder.h"
 #include "pipeline/capture/hardware_decoding.h"
+#include "pipeline/stills/jpeg_layout.h"
 #include "warp/gpu.h"
 
 namespace undistort {
@@ -33,8 +34,9 @@ class NvjpegDecoder : public RunDecoder {
 
  private:
   bool try_hardware(const AVPacket& packet);
+  FramePtr decode_on_gpu(const AVPacket& packet, std::string_view file, const JpegLayout& layout,
+                         const AVFrame& model) const;
   std::shared_ptr<const AVFrame> learn_model(const AVPacket& packet, Size size);
-  void remember(const std::string& kind, std::shared_ptr<const AVFrame> model);
 
   const FrameRing& ring_;
   JpegSharing& shared_;

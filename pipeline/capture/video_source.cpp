@@ -148,7 +148,7 @@ std::size_t VideoSource::due_packet_count() const {
   const std::optional<std::int64_t> position = decoder_->position();
   if (!position || passed_window_ || has_drained_ || other_packets_.size() > max_held_packets)
     return other_packets_.size();
-  return std::ranges::find_if(other_packets_, [&](const OtherPacket& other) { return other.read_time > *position; }) -
+  return std::ranges::find_if(other_packets_, [&](const OtherPacket& other) { return other.read_time >= *position; }) -
          other_packets_.begin();
 }
 

@@ -72,6 +72,7 @@ std::optional<JpegLayout> read_jpeg_layout(std::string_view file) {
       layout.kind += body;
     }
     layout.has_quantisers |= marker == quantisers;
+    layout.has_huffman_tables |= marker == huffman_tables;
     layout.kind += heeded_part(marker, body);
   }
   return std::nullopt;

@@ -13,6 +13,7 @@ struct JpegLayout {
   Size size;
   bool is_baseline = false;  // Sequential, 8 bits, Huffman codes, one scan.
   bool has_quantisers = false;
+  bool has_huffman_tables = false;  // Cameras leave out the standard ones.
   // The segments that decide the decoded frame's format and properties. Files that share them differ only in pixels.
   std::string kind;
   std::size_t scan_start = 0;

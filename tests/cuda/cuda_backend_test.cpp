@@ -24,18 +24,6 @@ bool is_pinned(const Buffer& buffer) {
   return attributes.type == cudaMemoryTypeHost;
 }
 
-double largest_difference(const ConstFrameView& a, const ConstFrameView& b) {
-  double largest = 0;
-  for (int c = 0; c < a.format.layout->component_count; ++c) {
-    const Size size = a.format.layout->component_size(c, a.format.size);
-    for (int k = 0; k < size.width * size.height; ++k) {
-      const auto [y, x] = std::div(k, size.width);
-      largest = std::max(largest, std::abs(sample_at(a, c, x, y) - sample_at(b, c, x, y)));
-    }
-  }
-  return largest;
-}
-
 TEST(CudaBackend, BuffersArePinnedUpToTheLimit) {
   SKIP_WITHOUT_GPU();
   const auto backend = make_cuda_backend(0, 2500);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <random>
@@ -29,6 +30,18 @@ inline double sample_at(const ConstFrameView& frame, int component, int x, int y
   if (layout.type == SampleType::u8) return *address;
   if (layout.type == SampleType::f32) return *reinterpret_cast<const float*>(address);
   return *reinterpret_cast<const std::uint16_t*>(address) / static_cast<double>(1 << layout.shift);
+}
+
+inline double largest_difference(const ConstFrameView& a, const ConstFrameView& b) {
+  double largest = 0;
+  for (int c = 0; c < a.format.layout->component_count; ++c) {
+    const Size size = a.format.layout->component_size(c, a.format.size);
+    for (int k = 0; k < size.width * size.height; ++k) {
+      const auto [y, x] = std::div(k, size.width);
+      largest = std::max(largest, std::abs(sample_at(a, c, x, y) - sample_at(b, c, x, y)));
+    }
+  }
+  return largest;
 }
 
 // Sets each sample to value(component, x, y).
