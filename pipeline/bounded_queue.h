@@ -17,21 +17,21 @@ class BoundedQueue {
   // False once stopped.
   bool push(Item item) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, stop_, [&] { return items_.size() < capacity_; });
+    emptied_.wait(lock, stop_, [&] { return items_.size() < capacity_; });
     if (stop_.stop_requested()) return false;
     items_.push_back(std::move(item));
-    changed_.notify_all();
+    filled_.notify_one();
     return true;
   }
 
   // Nothing once stopped, or closed and empty.
   std::optional<Item> pop() {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, stop_, [&] { return closed_ || !items_.empty(); });
+    filled_.wait(lock, stop_, [&] { return closed_ || !items_.empty(); });
     if (stop_.stop_requested() || items_.empty()) return std::nullopt;
     std::optional<Item> item(std::move(items_.front()));
     items_.pop_front();
-    changed_.notify_all();
+    emptied_.notify_one();
     return item;
   }
 
@@ -39,14 +39,15 @@ class BoundedQueue {
   void close() {
     const std::lock_guard lock(mutex_);
     closed_ = true;
-    changed_.notify_all();
+    filled_.notify_all();
   }
 
  private:
   const std::size_t capacity_;
   const std::stop_token stop_;
   std::mutex mutex_;
-  std::condition_variable_any changed_;
+  std::condition_variable_any filled_;
+  std::condition_variable_any emptied_;
   std::deque<Item> items_;
   bool closed_ = false;
 };

@@ -162,7 +162,8 @@ class FileRun {
       route.backend.emplace(control_.backend ? control_.backend : make_backend, engine_settings(settings_));
       if (is_nvenc(settings_.encode.codec)) route.backend->expect(std::numeric_limits<double>::infinity());
       openings.emplace_back([&] {
-        route.source = open_source({route.files.input, settings_, route.ring, *route.backend, unblock_.get_token()});
+        route.source = open_source({route.files.input, settings_, route.ring, *route.backend,
+                                    is_fast_sink(route.files.output, settings_.encode), unblock_.get_token()});
         read_first_frame(route, settings_);
         start_engine(route, settings_.engine);
       });

@@ -1,20 +1,39 @@
 #include "cuda/jpeg/batch_decoder.h"
 
+#include <algorithm>
 #include <array>
 
 #include "warp/thread_pool.h"
 
 namespace undistort::cuda {
 
+namespace {
+
+// The engines take one batch at a time, and as long for one picture as for one in each of their cores.
+unsigned count_jpeg_cores(nvjpegHandle_t handle) {
+  unsigned engines = 0;
+  unsigned cores = 0;
+  try {
+    // Early CUDA 12 neither declares nor has it.
+    using Ask = nvjpegStatus_t(nvjpegHandle_t, unsigned*, unsigned*);
+    nvjpeg().library.function<Ask>("nvjpegGetHardwareDecoderInfo")(handle, &engines, &cores);
+  } catch (const Error&) {
+    return 5;  // As on the A100.
+  }
+  return std::max(1U, engines * cores);
+}
+
+}  // namespace
+
 BatchDecoder::BatchDecoder(bool use_engines)
     : handle_(use_engines ? try_nvjpeg_handle(NVJPEG_BACKEND_HARDWARE) : nullptr) {
   int lanes = 2;  // One feeds the engines while the other's pictures come out.
-  batch_size_ = 14;
-  if (!handle_) {
+  if (handle_) {
+    batch_size_ = count_jpeg_cores(handle_.get());
+  } else {
     // This backend undoes the Huffman coding on the calling thread, so batches would only queue up.
     handle_ = try_nvjpeg_handle(NVJPEG_BACKEND_DEFAULT);
     lanes = available_cores();
-    batch_size_ = 1;
   }
   for (int i = 0; i < lanes; ++i) idle_.push_back(&lanes_.emplace_back());
 }

@@ -39,7 +39,7 @@ class Decoder {
 // A decoder that can take up a video at any of its entry points.
 class RunDecoder : public Decoder {
  public:
-  // Call it when new, or after the last frame of a run.
+  // Call it before each run but the video's first. If the last run's end was not marked, its frames still come.
   virtual void begin_midway() = 0;
 };
 

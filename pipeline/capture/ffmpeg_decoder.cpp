@@ -1,5 +1,10 @@
 #include "pipeline/capture/ffmpeg_decoder.h"
 
+extern "C" {
+#include <libavutil/imgutils.h>
+}
+
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -17,6 +22,16 @@ bool has_lossless_settings(const AVFrame& frame) {
     if (text.find(" rc=cqp mbtree=0 qp=0") != text.npos || text.find(" lossless ") != text.npos) return true;
   }
   return false;
+}
+
+// FFmpeg's HEVC decoder is silent when damage ends a picture early. This mark then stays in the picture's last bytes.
+constexpr std::array<std::uint8_t, 16> undecoded_mark = {201, 1, 17, 3, 150, 0, 99, 2, 244, 3, 38, 1, 181, 2, 73, 0};
+
+// Where the mark goes, or null.
+std::uint8_t* picture_end(const AVCodecContext& decoder, const AVFrame& frame, Size size) {
+  if (decoder.codec_id != AV_CODEC_ID_HEVC || frame.format == AV_PIX_FMT_CUDA) return nullptr;
+  const int start = av_image_get_linesize(pixel_format_of(frame), size.width, 0) - std::ssize(undecoded_mark);
+  return start >= 0 ? frame.data[0] + std::ptrdiff_t{size.height - 1} * frame.linesize[0] + start : nullptr;
 }
 
 }  // namespace
@@ -44,7 +59,7 @@ FfmpegDecoder::FfmpegDecoder(const DecoderSetup& setup, Acceleration acceleratio
 }
 
 void FfmpegDecoder::begin_midway() {
-  avcodec_flush_buffers(context_.get());
+  if (std::exchange(has_ended_, false)) avcodec_flush_buffers(context_.get());
   // Otherwise H.264 learns how far frames are reordered by dropping one.
   if (context_->codec_id == AV_CODEC_ID_H264) context_->strict_std_compliance = FF_COMPLIANCE_STRICT;
 }
@@ -84,6 +99,9 @@ int FfmpegDecoder::get_buffer(AVCodecContext* context, AVFrame* frame, int flags
     std::array<int, AV_NUM_DATA_POINTERS> pitch_alignments{};
     avcodec_align_dimensions2(context, &padded.width, &padded.height, pitch_alignments.data());
     self.ring_.fill(*frame, padded);
+    if (std::uint8_t* end = picture_end(*context, *frame, {context->width, context->height})) {
+      std::ranges::copy(undecoded_mark, end);
+    }
     return 0;
   } catch (...) {
     self.keep_failure();
@@ -100,6 +118,7 @@ void FfmpegDecoder::note_result(int result) {
 }
 
 void FfmpegDecoder::send(const AVPacket* packet) {
+  has_ended_ = packet == nullptr;
   // To FFmpeg an empty packet would be the end.
   if (packet == nullptr || packet->size > 0) note_result(avcodec_send_packet(context_.get(), packet));
 }
@@ -113,7 +132,9 @@ FramePtr FfmpegDecoder::receive() {
     if (result == AVERROR(EAGAIN) || result == AVERROR_EOF) break;
     if (result < 0) continue;
     check_frame_size(size_of(*frame), file_);
-    const bool flawed = frame->decode_error_flags != 0 || (frame->flags & AV_FRAME_FLAG_CORRUPT) != 0;
+    const std::uint8_t* end = picture_end(*context_, *frame, size_of(*frame));
+    const bool flawed = frame->decode_error_flags != 0 || (frame->flags & AV_FRAME_FLAG_CORRUPT) != 0 ||
+                        (end != nullptr && std::equal(undecoded_mark.begin(), undecoded_mark.end(), end));
     if (flawed && complaint_.empty()) complaint_ = "a frame was decoded with errors";
     return frame;
   }

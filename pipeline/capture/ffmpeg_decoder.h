@@ -40,6 +40,7 @@ class FfmpegDecoder : public RunDecoder {
   const Acceleration acceleration_;
   const LogWatch watch_{this};
   std::string complaint_;
+  bool has_ended_ = false;
   std::mutex failure_mutex_;
   std::exception_ptr failure_;  // From the callbacks, which may run on FFmpeg's threads.
   CodecPtr context_;            // Last, so that those threads stop first.

@@ -9,7 +9,7 @@
 namespace undistort {
 namespace {
 
-SplitPlan plan_nvdec_sessions(Gpu& gpu, int engines, const AVCodecParameters& video) {
+SplitPlan plan_nvdec_sessions(Gpu& gpu, int engines, const AVCodecParameters& video, Demand demand) {
   constexpr std::size_t session_frames = 48;  // What a session's own surfaces may take.
   const std::size_t sample_size = video.format == AV_PIX_FMT_YUV420P10 ? 2 : 1;
   const std::size_t frame_size = std::max<std::size_t>(sample_size * video.width * video.height * 3 / 2, 1 << 16);
@@ -18,8 +18,9 @@ SplitPlan plan_nvdec_sessions(Gpu& gpu, int engines, const AVCodecParameters& vi
   const std::size_t sessions = std::clamp<std::size_t>(frames / session_frames, 1, engines + engines / 2 + 1);
   return {.sessions = static_cast<int>(sessions),
           .frames_ahead = sessions > 1 ? frames : 0,
-          .shortest_run = 60,
-          .on_demand = true};
+          .shortest_run = 30,
+          .on_demand = demand != Demand::high || sessions == 1,
+          .device_only = true};
 }
 
 }  // namespace
@@ -30,19 +31,19 @@ Gpu* InputDecoders::usable_gpu() {
   return gpu;
 }
 
-std::unique_ptr<Decoder> InputDecoders::open_video(const DecoderSetup& setup, bool is_file) {
+std::unique_ptr<Decoder> InputDecoders::open_video(const DecoderSetup& setup, Demand demand) {
   if (setup.parameters.codec_id != AV_CODEC_ID_MJPEG) {
-    std::unique_ptr<Decoder> decoder = open_nvdec(setup, is_file);
+    std::unique_ptr<Decoder> decoder = open_nvdec(setup, demand);
     return decoder ? std::move(decoder) : std::make_unique<FfmpegDecoder>(setup);
   }
   accelerate_stills(AV_CODEC_ID_MJPEG);
-  if (!is_file) return open_picture(setup);
+  if (demand == Demand::live) return open_picture(setup);
   const SplitPlan plan{.sessions = picture_width(), .frames_ahead = std::size_t{2} * picture_width()};
   return std::make_unique<SplitDecoder>(setup.parameters, plan, [this, setup] { return open_picture(setup); });
 }
 
 // Null if software must decode it.
-std::unique_ptr<Decoder> InputDecoders::open_nvdec(const DecoderSetup& setup, bool is_file) {
+std::unique_ptr<Decoder> InputDecoders::open_nvdec(const DecoderSetup& setup, Demand demand) {
   const AVCodecParameters& video = setup.parameters;
   Gpu* gpu = usable_gpu();
   if (gpu == nullptr) return nullptr;
@@ -54,8 +55,8 @@ std::unique_ptr<Decoder> InputDecoders::open_nvdec(const DecoderSetup& setup, bo
     return nullptr;
   }
   const auto open_session = [this, setup, gpu] { return std::make_unique<NvdecDecoder>(setup, *gpu, policy_); };
-  if (!is_file) return open_session();
-  return std::make_unique<SplitDecoder>(video, plan_nvdec_sessions(*gpu, engines, video), open_session);
+  if (demand == Demand::live) return open_session();
+  return std::make_unique<SplitDecoder>(video, plan_nvdec_sessions(*gpu, engines, video, demand), open_session);
 }
 
 void InputDecoders::accelerate_stills(AVCodecID codec) {
@@ -78,7 +79,7 @@ std::unique_ptr<RunDecoder> InputDecoders::open_picture(const DecoderSetup& setu
 }
 
 // Threads that call nvJPEG mostly wait, and their number is the size of its batches.
-int InputDecoders::picture_width() const { return jpeg_ ? 24 : codec_threads(); }
+int InputDecoders::picture_width() const { return jpeg_ ? 28 : codec_threads(); }
 
 std::string_view decoder_name(const AVFrame& frame, AVCodecID codec) {
   if (!is_on_device(frame)) return "software";

@@ -5,14 +5,21 @@
 
 namespace undistort {
 
+// How far ahead an input may be decoded.
+enum class Demand : std::uint8_t {
+  live,     // Not at all: it is a pipe, whose frames must not wait for later ones.
+  unknown,  // As far as the sink turns out to need.
+  high,     // As far as the hardware can.
+};
+
 // Chooses the decoders of one input, and holds what they share. It must outlive them, and `backend` it.
 class InputDecoders {
  public:
   InputDecoders(DecoderChoice choice, const std::filesystem::path& input, BackendStart& backend)
       : policy_(choice, input), backend_(backend) {}
 
-  // Waits for the backend if that may decode. Only a file is read ahead, since a pipe may be live.
-  std::unique_ptr<Decoder> open_video(const DecoderSetup& setup, bool is_file);
+  // Waits for the backend if that may decode.
+  std::unique_ptr<Decoder> open_video(const DecoderSetup& setup, Demand demand);
 
   // From now on, JPEG stills go to the GPU, if there is one. Waits for the backend.
   void accelerate_stills(AVCodecID codec);
@@ -24,7 +31,7 @@ class InputDecoders {
 
  private:
   Gpu* usable_gpu();
-  std::unique_ptr<Decoder> open_nvdec(const DecoderSetup& setup, bool is_file);
+  std::unique_ptr<Decoder> open_nvdec(const DecoderSetup& setup, Demand demand);
 
   HardwareDecoding policy_;
   BackendStart& backend_;

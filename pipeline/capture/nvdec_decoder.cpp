@@ -161,6 +161,7 @@ FramePtr NvdecDecoder::take_from_surface(const AVFrame& surface) {
 }
 
 std::string NvdecDecoder::take_complaint() {
+  if (must_replay()) return "";  // Software will judge those packets.
   std::string complaint = decoder_->take_complaint();
   if (std::exchange(saw_damage_, false) && complaint.empty()) complaint = "NVDEC found errors in a frame";
   return complaint;

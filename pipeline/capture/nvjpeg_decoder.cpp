@@ -62,6 +62,7 @@ FramePtr NvjpegDecoder::decode_on_gpu(const AVPacket& packet, std::string_view f
   if (!shared_.gpu.jpeg()->decode(file, view_of(*frame))) return nullptr;
   copy_properties(model, *frame);
   frame->pts = packet.pts;
+  frame->pkt_dts = packet.dts;
   frame->best_effort_timestamp = packet_time(packet);
   set_frame_duration(*frame, packet.duration);
   return frame;

@@ -93,6 +93,7 @@ struct SourceSetup {
   const FileSettings& settings;
   const FrameRing& ring;
   BackendStart& backend;  // Is told how long the job is.
+  bool has_fast_sink;     // The output is known to take frames faster than one decoder gives them.
   std::stop_token stop;   // Ends a wait on a pipe.
 };
 

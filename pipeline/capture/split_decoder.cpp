@@ -1,5 +1,6 @@
 #include "pipeline/capture/split_decoder.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "config/log.h"
@@ -15,12 +16,17 @@ constexpr std::size_t serial_lead = 8;             // Packets or frames that the
 constexpr std::size_t longest_awaited_run = 1024;  // Packets that are read in the hope of an entry point.
 // Enough frames to fill the queues and an encoder's look-ahead, after which a slow sink shows.
 constexpr int demand_window = 24;
+constexpr std::size_t deepest_delay = 34;  // Packets until H.264 gives a frame: 16 and itself, as fields.
 constexpr double demanding_share = 0.75;
 
 }  // namespace
 
 SplitDecoder::SplitDecoder(const AVCodecParameters& parameters, const SplitPlan& plan, OpenSession open_session)
-    : open_session_(std::move(open_session)), plan_(plan), entries_(parameters), splits_(!plan.on_demand) {
+    : open_session_(std::move(open_session)),
+      plan_(plan),
+      entries_(parameters),
+      chains_runs_(parameters.codec_id == AV_CODEC_ID_H264),
+      splits_(!plan.on_demand) {
   const std::lock_guard lock(mutex_);
   begin_run();
   runs_.front().is_first = true;
@@ -39,6 +45,7 @@ void SplitDecoder::begin_run() {
   run_added_.notify_one();
   if (unclaimed_.size() > idle_sessions_ && std::ssize(sessions_) < plan_.sessions) {
     sessions_.emplace_back([this] { serve(); });
+    if (sessions_.size() == 2) logger().debug("decoding in up to {} sessions", plan_.sessions);
   }
 }
 
@@ -125,15 +132,13 @@ FramePtr SplitDecoder::receive() {
 }
 
 void SplitDecoder::note_frame(const AVFrame& frame) {
-  if (!plan_.on_demand) return;
-  if (!is_on_device(frame)) {
+  if (plan_.device_only && !is_on_device(frame)) {
     splits_ = false;
     plan_.frames_ahead = 0;
   }
   if (splits_ || plan_.frames_ahead == 0 || watched_frames_++ % demand_window != 0) return;
   const double now = steady_seconds();
   splits_ = watched_frames_ > 1 && waited_seconds_ > demanding_share * (now - watched_since_);
-  if (splits_) logger().debug("decoding in up to {} sessions", plan_.sessions);
   watched_since_ = now;
   waited_seconds_ = 0;
 }
@@ -148,63 +153,95 @@ void SplitDecoder::serve() {
     run_added_.wait(lock, [this] { return is_stopping_ || !unclaimed_.empty(); });
     --idle_sessions_;
     if (is_stopping_) return;
-    Run& run = *unclaimed_.front();
+    Chain chain{unclaimed_.front()};
     unclaimed_.pop_front();
     lock.unlock();
 
     std::exception_ptr failure;
     try {
       if (!decoder) decoder = open_session_();
-      if (!run.is_first) decoder->begin_midway();
-      decode(*decoder, run);
+      decode(*decoder, chain);
     } catch (...) {
       failure = std::current_exception();
       decoder.reset();
     }
-    lock.lock();
-    run.failure = failure;
-    run.is_finished = true;
-    if (&run == &runs_.front()) front_changed_.notify_one();
+    for (Run* run : chain) finish(*run, failure);
   }
 }
 
-void SplitDecoder::decode(RunDecoder& decoder, Run& run) {
-  std::int64_t position = AV_NOPTS_VALUE;
-  bool asks_lossless = run.is_first;
+void SplitDecoder::finish(Run& run, const std::exception_ptr& failure) {
+  const std::lock_guard lock(mutex_);
+  run.failure = failure;
+  run.is_finished = true;
+  if (&run == &runs_.front()) front_changed_.notify_one();
+}
+
+void SplitDecoder::decode(RunDecoder& decoder, Chain& chain) {
   for (bool is_last = false; !is_last;) {
-    std::unique_lock lock(mutex_);
-    run.fed.wait(lock, [&] { return is_stopping_ || run.has_all_packets || !run.packets.empty(); });
-    if (is_stopping_) return;
-    is_last = run.packets.empty();
-    const PacketPtr packet = is_last ? nullptr : std::move(run.packets.front());
-    if (packet) {
-      run.packets.pop_front();
-      packet_bytes_ -= packet->size;
-      position = std::max(position, packet_time(*packet));
-      if (wants_packets()) front_changed_.notify_one();
-    }
-    lock.unlock();
+    const PacketPtr packet = next_packet(chain);
+    is_last = packet == nullptr;
+    Run& run = *chain.back();
+    if (!std::exchange(run.has_begun, true) && !run.is_first) decoder.begin_midway();
+    if (packet) run.position = std::max(run.position, packet_time(*packet));
+    if (packet && chain.size() > 1) run.opening_times.push_back(packet->pts);
 
     const TraceRange range("decode");
     decoder.send(packet.get());
-    for (bool has_frame = true; has_frame;) {
-      Result result{decoder.receive(), decoder.take_complaint(), position};
-      has_frame = result.frame != nullptr;
-      if (has_frame && std::exchange(asks_lossless, false)) is_lossless_ = decoder.is_lossless(*result.frame);
-      if ((has_frame || !result.complaint.empty()) && !deliver(run, std::move(result))) return;
-    }
+    if (!collect(decoder, chain)) return;
   }
+}
+
+// Null at the end of the chain. After a flush FFmpeg's H.264 decoder builds a new NVDEC session, which stalls all the
+// others. So where it can, a session goes straight on to another run, whose packets push out the last one's frames.
+PacketPtr SplitDecoder::next_packet(Chain& chain) {
+  std::unique_lock lock(mutex_);
+  Run* run = chain.back();
+  run->fed.wait(lock, [&] { return is_stopping_ || run->has_all_packets || !run->packets.empty(); });
+  if (run->packets.empty() && chains_runs_ && chain.size() == 1 && !unclaimed_.empty() &&
+      (unclaimed_.front()->has_all_packets || unclaimed_.front()->packets.size() >= deepest_delay)) {
+    run = chain.emplace_back(unclaimed_.front());
+    unclaimed_.pop_front();
+  }
+  if (is_stopping_ || run->packets.empty()) return nullptr;
+  PacketPtr packet = std::move(run->packets.front());
+  run->packets.pop_front();
+  packet_bytes_ -= packet->size;
+  if (wants_packets()) front_changed_.notify_one();
+  return packet;
+}
+
+// Takes all that the decoder has. False once stopping.
+bool SplitDecoder::collect(RunDecoder& decoder, Chain& chain) {
+  const auto pass_on_complaint = [&] {
+    Result result{.complaint = decoder.take_complaint(), .position = chain.back()->position};
+    return result.complaint.empty() || deliver(*chain.back(), std::move(result));
+  };
+  const auto finish_oldest = [&] {
+    finish(*chain.front());
+    chain.pop_front();
+  };
+  if (!pass_on_complaint()) return false;
+  while (FramePtr frame = decoder.receive()) {
+    if (chain.size() > 1 && std::ranges::count(chain.back()->opening_times, frame->pts) > 0) finish_oldest();
+    Run& run = *chain.front();
+    if (run.is_first && !is_lossless_) is_lossless_ = decoder.is_lossless(*frame);
+    if (!deliver(run, {std::move(frame), decoder.take_complaint(), run.position})) return false;
+  }
+  // An edit list may hide the next run's first frames.
+  if (chain.size() > 1 && chain.back()->opening_times.size() >= deepest_delay) finish_oldest();
+  return pass_on_complaint();
 }
 
 // False once stopping.
 bool SplitDecoder::deliver(Run& run, Result result) {
   std::unique_lock lock(mutex_);
+  const bool has_frame = result.frame != nullptr;
   run.results.push_back(std::move(result));
   ++waiting_results_;
   const auto is_front = [&] { return &run == &runs_.front(); };
   if (is_front()) front_changed_.notify_one();
   room_made_.wait(lock, [&] {
-    return is_stopping_ || (splits_ && waiting_results_ < plan_.frames_ahead) ||
+    return is_stopping_ || !has_frame || (splits_ && waiting_results_ < plan_.frames_ahead) ||
            (is_front() && run.results.size() < serial_lead);
   });
   return !is_stopping_;

@@ -16,8 +16,8 @@ struct SplitPlan {
   int sessions = 1;
   std::size_t frames_ahead = 0;  // Decoded frames that may wait for their turn.
   int shortest_run = 1;          // Packets.
-  // Splits only once the caller is seen to wait for frames, and only while those are in device memory.
-  bool on_demand = false;
+  bool on_demand = false;        // Splits only once the caller is seen to wait for frames.
+  bool device_only = false;      // Stops splitting at a frame in host memory, where `frames_ahead` would be too many.
 };
 
 // Cuts a video into runs at its entry points, and decodes several at once, each session on a thread of its own. Frames
@@ -31,7 +31,7 @@ class SplitDecoder : public Decoder {
   void send(const AVPacket* packet) override;
   FramePtr receive() override;
   std::string take_complaint() override;
-  bool is_lossless(const AVFrame& /*first*/) const override { return is_lossless_; }
+  bool is_lossless(const AVFrame& /*first*/) const override { return is_lossless_.value_or(false); }
   std::optional<std::int64_t> position() const override { return position_; }
 
  private:
@@ -49,7 +49,13 @@ class SplitDecoder : public Decoder {
     std::deque<Result> results;
     std::exception_ptr failure;
     bool is_finished = false;
+    // The rest is its session's own.
+    bool has_begun = false;
+    std::int64_t position = AV_NOPTS_VALUE;
+    std::vector<std::int64_t> opening_times;  // Of its packets, until its first frame has come.
   };
+  // The runs whose frames a session still has to give, oldest first.
+  using Chain = std::deque<Run*>;
 
   // Call these with the mutex held.
   void begin_run();
@@ -61,12 +67,16 @@ class SplitDecoder : public Decoder {
 
   // On the sessions' threads.
   void serve();
-  void decode(RunDecoder& decoder, Run& run);
+  void decode(RunDecoder& decoder, Chain& chain);
+  PacketPtr next_packet(Chain& chain);
+  bool collect(RunDecoder& decoder, Chain& chain);
+  void finish(Run& run, const std::exception_ptr& failure = nullptr);
   bool deliver(Run& run, Result result);
 
   const OpenSession open_session_;
   SplitPlan plan_;
   EntryFinder entries_;
+  const bool chains_runs_;
   bool splits_;
   // After an open entry point: the run before it, which also decodes its leading pictures, and what those may need.
   Run* seam_ = nullptr;
@@ -86,7 +96,7 @@ class SplitDecoder : public Decoder {
   std::size_t idle_sessions_ = 0;
   std::size_t packet_bytes_ = 0;
   std::size_t waiting_results_ = 0;
-  bool is_lossless_ = false;
+  std::optional<bool> is_lossless_;
   bool has_ended_ = false;
   bool is_stopping_ = false;
   std::vector<std::jthread> sessions_;

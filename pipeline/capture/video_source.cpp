@@ -97,7 +97,9 @@ VideoSource::VideoSource(const SourceSetup& setup)
   check(avcodec_parameters_copy(parameters_.get(), video_.codecpar), info_.name, "set up the decoder");
   decoder_ = decoders_.open_video(
       {find_video_decoder(video_), *parameters_, video_.time_base, codec_threads(), setup.ring, info_.name},
-      demuxer_.is_seekable());
+      !demuxer_.is_seekable() ? Demand::live
+      : setup.has_fast_sink   ? Demand::high
+                              : Demand::unknown);
 }
 
 void VideoSource::choose_window(const Selection& selection) {

@@ -18,7 +18,9 @@ std::optional<int> equivalent_jpeg_quality(const AVCodecContext& encoder, const 
 class NvjpegEncoder {
  public:
   NvjpegEncoder(JpegCodec& codec, int quality, std::filesystem::path name)
-      : codec_(codec), quality_(quality), name_(std::move(name)) {}
+      : codec_(codec), quality_(quality), name_(std::move(name)) {
+    coding_.set_width(12);
+  }  // Its threads mostly wait.
 
   // Call receive() until it gives nothing before sending again. Null marks the end.
   void send(FramePtr frame);

@@ -5,6 +5,7 @@
 
 #include "config/log.h"
 #include "pipeline/encode/carried_streams.h"
+#include "pipeline/encode/encoder_setup.h"
 #include "pipeline/encode/still_sink.h"
 #include "pipeline/encode/video_sink.h"
 #include "pipeline/ffmpeg/byte_stream.h"
@@ -46,6 +47,11 @@ std::filesystem::path SinkSetup::name() const { return is_standard_stream(path) 
 bool is_file_output(const std::filesystem::path& path) {
   std::error_code ignored;
   return !is_standard_stream(path) && !is_null_output(path) && !std::filesystem::is_other(path, ignored);
+}
+
+bool is_fast_sink(const std::filesystem::path& path, const EncodeSettings& settings) {
+  return is_null_output(path) || is_nvenc(settings.codec) || settings.codec == "mjpeg" ||
+         still_codec_for_name(path) == AV_CODEC_ID_MJPEG;
 }
 
 std::unique_ptr<Sink> open_sink(const SinkSetup& setup) {

@@ -46,6 +46,9 @@ class Sink {
 // False for "-", "null", devices and named pipes, which get no camera files.
 bool is_file_output(const std::filesystem::path& path);
 
+// Whether frames would go nowhere, or to an encoder on the GPU.
+bool is_fast_sink(const std::filesystem::path& path, const EncodeSettings& settings);
+
 // Picks by the name: "null", a still, a sequence, or a video. Throws UsageError if it could not hold the input.
 std::unique_ptr<Sink> open_sink(const SinkSetup& setup);
 

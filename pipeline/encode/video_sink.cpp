@@ -26,6 +26,8 @@ VideoSink::VideoSink(const SinkSetup& setup)
   if (!is_standard_stream(setup.path)) file_.emplace(setup.path, setup.rules);
   bytes_.emplace(file_ ? file_->working_path() : setup.path, name_, ByteStream::Direction::write, setup.stop);
   muxer_->pb = bytes_->context();
+  // At nvJPEG's rate, copying each packet into a buffer would be the limit.
+  muxer_->pb->direct = encoder_.context().codec_id == AV_CODEC_ID_MJPEG && !container_.is("mpegts");
   check(avformat_write_header(muxer_.get(), options.address()), name_, "write");
   last_dts_.assign(muxer_->nb_streams, AV_NOPTS_VALUE);
   for (const PacketPtr& cover : streams_.take_covers())

@@ -162,7 +162,7 @@ TEST_F(SplitDecoding, FewFramesWaitForASlowCaller) {
 
 TEST_F(SplitDecoding, MoreSessionsStartOnlyForACallerThatWaitsForDeviceFrames) {
   ffmpeg("-f lavfi -i testsrc2=s=160x120:r=25:d=8 -g 12 in.mp4");
-  const SplitPlan plan{.sessions = 3, .frames_ahead = 30, .on_demand = true};
+  const SplitPlan plan{.sessions = 3, .frames_ahead = 30, .on_demand = true, .device_only = true};
   decode("in.mp4", plan);
   EXPECT_EQ(watch.restarts, 0);
   watch.poses_as_gpu = true;
