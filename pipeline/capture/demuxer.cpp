@@ -103,6 +103,13 @@ void Demuxer::find_video() {
   check_frame_size({video_->codecpar->width, video_->codecpar->height}, name_);
 }
 
+std::int64_t Demuxer::time_below_zero() const {
+  // Elsewhere, sound before zero is an encoder's priming, which is meant to be hidden.
+  const bool counts_sound =
+      is_named(container_->iformat->name, "mpegts,mpeg") && container_->start_time != AV_NOPTS_VALUE;
+  return -std::min<std::int64_t>({0, origin_, counts_sound ? container_->start_time : 0});
+}
+
 bool Demuxer::skip_towards(std::int64_t time) {
   // Indexes go by decoding time, and other streams may be stored a little ahead.
   const std::int64_t target = time - 2 * AV_TIME_BASE;

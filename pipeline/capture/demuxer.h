@@ -22,6 +22,8 @@ class Demuxer {
   bool is_seekable() const { return bytes_.context()->seekable != 0; }
   // When the video begins, in microseconds.
   std::int64_t origin() const { return origin_; }
+  // How long before zero the content begins, in microseconds. FFmpeg counts a clock that is about to wrap that way.
+  std::int64_t time_below_zero() const;
 
   // Moves to a key frame before this time, in microseconds, if the container has an index. True if it moved.
   bool skip_towards(std::int64_t time);

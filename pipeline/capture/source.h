@@ -27,6 +27,7 @@ struct TimeWindow {
   static constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
   std::int64_t begin = std::numeric_limits<std::int64_t>::min();
   std::int64_t end = unbounded;
+  std::int64_t skipped = 0;  // From the input's first frame to `begin`.
   std::int64_t shift = 0;
 };
 

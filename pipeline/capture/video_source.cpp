@@ -102,19 +102,20 @@ VideoSource::VideoSource(const SourceSetup& setup)
 
 void VideoSource::choose_window(const Selection& selection) {
   TimeWindow& window = info_.window;
-  window.shift = std::llround(selection.start * AV_TIME_BASE);
-  if (window.shift > 0) window.begin = demuxer_.origin() + window.shift;
+  window.skipped = std::llround(selection.start * AV_TIME_BASE);
+  window.shift = window.skipped - demuxer_.time_below_zero();  // An MP4 file would hide what lies there.
+  if (window.skipped > 0) window.begin = demuxer_.origin() + window.skipped;
   if (selection.duration)
-    window.end = demuxer_.origin() + window.shift + std::llround(*selection.duration * AV_TIME_BASE);
+    window.end = demuxer_.origin() + window.skipped + std::llround(*selection.duration * AV_TIME_BASE);
   // A time base may be as coarse as a frame, so only a microsecond's rounding is forgiven.
   const auto first_tick_from = [this](std::int64_t time) {
     return av_rescale_q_rnd(time - 1, microseconds, video_.time_base, AV_ROUND_UP);
   };
-  begin_ = window.shift > 0 ? first_tick_from(window.begin) : window.begin;
+  begin_ = window.skipped > 0 ? first_tick_from(window.begin) : window.begin;
   end_ = selection.duration ? first_tick_from(window.end) : window.end;
-  reached_window_ = window.shift == 0;
-  joined_midway_ = window.shift > 0;
-  if (window.shift > 0) demuxer_.skip_towards(window.begin);
+  reached_window_ = window.skipped == 0;
+  joined_midway_ = window.skipped > 0;
+  if (window.skipped > 0) demuxer_.skip_towards(window.begin);
 
   info_.expected_frames =
       std::llround(chosen_frames(*info_.container, video_, input_rate_, selection) / selection.every);

@@ -84,7 +84,7 @@ void carry_timecode(const SinkSetup& setup, AVFormatContext& muxer, AVStream& vi
 
   std::array<char, AV_TIMECODE_STR_SIZE> moved{};
   const auto skipped =
-      static_cast<int>(av_rescale_q_rnd(source.window.shift, microseconds, av_inv_q(source.frame_rate), AV_ROUND_UP));
+      static_cast<int>(av_rescale_q_rnd(source.window.skipped, microseconds, av_inv_q(source.frame_rate), AV_ROUND_UP));
   // A timecode counts frames, and so says nothing true of every Nth.
   const char* value = source.every > 1 ? nullptr
                       : skipped == 0   ? text.c_str()

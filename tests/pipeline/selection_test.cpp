@@ -94,5 +94,19 @@ TEST_F(Selections, AVideoBecomesASequenceAndBack) {
   EXPECT_THAT(refusal<UsageError>("in.mov", "one.png"), HasSubstr("frame-%04d.png"));
 }
 
+TEST_F(Selections, AClockThatWrapsLosesNothing) {
+  ffmpeg(numbered + "-f lavfi -i sine=d=2:r=48000 -t 2 -c:v libx264 -qp 1 -c:a ac3 -output_ts_offset 95441.5 in.ts");
+  correct("in.ts", "out.mp4");
+  EXPECT_EQ(probe("out.mp4", "stream=nb_read_frames"), "50 63");
+  const std::vector<std::string> before = split(probe("in.ts", "stream=start_time"));
+  const std::vector<std::string> after = split(probe("out.mp4", "stream=start_time"));
+  EXPECT_NEAR(std::stod(after.at(0)) - std::stod(after.at(1)), std::stod(before.at(0)) - std::stod(before.at(1)),
+              0.001);
+
+  settings.selection = {.start = 0.2, .duration = 0.12};
+  correct("in.ts", "part.mp4");
+  EXPECT_THAT(frame_numbers("part.mp4"), testing::SizeIs(3));
+}
+
 }  // namespace
 }  // namespace undistort::test
