@@ -85,7 +85,8 @@ PictureFormat picture_format(const AVFrame& source, AVPixelFormat pixels, ColorR
   if (format.matrix == AVCOL_SPC_RGB) format.matrix = AVCOL_SPC_UNSPECIFIED;
   const bool implies_full =
       pixels != without_implied_range(pixels) || (to == ColorModel::gray && rules == ColorRules::still);
-  if (implies_full || (from == ColorModel::yuv && color_range(source) == ColorRange::full))
+  // Untagged gray is full range, but a video's readers assume the opposite unless they are told.
+  if (implies_full || (from != ColorModel::rgb && color_range(source) == ColorRange::full))
     format.range = AVCOL_RANGE_JPEG;
   return format;
 }

@@ -13,6 +13,9 @@ namespace undistort {
 namespace {
 
 constexpr std::int64_t deepest_reordering = 64;  // Frames.
+// Their streams cannot say that they are full range.
+constexpr const char* limited_range_codecs =
+    "mpeg1video,mpeg2video,mpeg4,msmpeg4v2,msmpeg4v3,wmv1,wmv2,flv1,h263,h263p,theora,vp8,prores,dnxhd,dvvideo,cfhd";
 
 std::vector<const AVCodec*> default_encoders(const SourceInfo& source, const Container& container) {
   std::vector<AVCodecID> codecs;
@@ -110,6 +113,10 @@ void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& 
 
   kept_format_ = decoded;
   format_ = picture_format(setup.first, pixels, color_rules(encoder.id, container));
+  if (!is_same_codec && color_model(pixels) == ColorModel::yuv &&
+      is_named(avcodec_get_name(encoder.id), limited_range_codecs) && format_.range == AVCOL_RANGE_JPEG) {
+    format_.range = AVCOL_RANGE_MPEG;
+  }
   choose_device_pool(encoder, setup);
   context_ = open_encoder({.encoder = encoder,
                            .source = setup.source,

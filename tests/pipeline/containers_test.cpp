@@ -160,5 +160,25 @@ TEST_F(Containers, CodecOptionsReplaceTheDefaultQuality) {
               AllOf(HasSubstr("rc=abr"), HasSubstr("bitrate=50 "), HasSubstr("keyint=7 ")));
 }
 
+TEST_F(Containers, GrayKeepsItsShadowsAndHighlights) {
+  const std::string steps = "-vf format=gray,geq=lum='if(lt(Y,64),8,247)' -frames:v 1 ";
+  ffmpeg(bars + steps + "-c:v rawvideo in.avi " + steps + "in-1.pgm");
+  for (const std::string input : {"in.avi", "in-%d.pgm"}) {
+    for (const auto& [codec, output] : {std::pair{"", "out.mp4"},
+                                        {"libx264", "out.ts"},
+                                        {"libx265", "hevc.mp4"},
+                                        {"mpeg2video", "out.mpg"},
+                                        {"mpeg4", "out.avi"},
+                                        {"prores", "out.mov"}}) {
+      settings.overwrite = true;
+      settings.encode.codec = codec;
+      correct(input, output);
+      const std::string shown = pixels(output, "gray");
+      EXPECT_NEAR(static_cast<std::uint8_t>(shown.front()), 8, 2) << input << " to " << output;
+      EXPECT_NEAR(static_cast<std::uint8_t>(shown.back()), 247, 2) << input << " to " << output;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace undistort::test
