@@ -4,6 +4,8 @@ extern "C" {
 #include <libavutil/avstring.h>
 }
 
+#include <array>
+
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/log_watch.h"
 #include "warp/error.h"
@@ -79,7 +81,11 @@ bool Container::holds_video(AVCodecID codec) const {
   if (is(program_streams)) return is_named(avcodec_get_name(codec), program_stream_codecs);
   if (is("ogg,ogv")) return codec == AV_CODEC_ID_THEORA || codec == AV_CODEC_ID_VP8;
   if (is("webm")) return codec == AV_CODEC_ID_VP8 || codec == AV_CODEC_ID_VP9 || codec == AV_CODEC_ID_AV1;
-  if (is("matroska,mov")) return true;  // They take more than they declare; the trial header decides.
+  if (is("mov")) return true;  // It takes more than it declares; the trial header decides.
+  // Matroska also wraps AVI's codecs and a few of QuickTime's. Its muxer accepts the rest, but they do not read back.
+  const std::array<const AVCodecTag*, 2> avi_tags = {avformat_get_riff_video_tags(), nullptr};
+  if (is("matroska") && av_codec_get_tag(avi_tags.data(), codec) != 0) return true;
+  if (is("matroska") && is_named(avcodec_get_name(codec), "dnxhd,hap,tiff,exr,sgi,smc")) return true;
   return avformat_query_codec(format_, codec, FF_COMPLIANCE_NORMAL) != 0;
 }
 
@@ -92,6 +98,7 @@ bool Container::holds(const AVCodecParameters& stream, const AVCodecParameters& 
            (is_named(codec, transport_stream_codecs) || (is_blu_ray && is_named(codec, blu_ray_codecs)));
   }
   if (is(program_streams) && !is_named(codec, program_stream_codecs)) return false;
+  if (is("matroska") && stream.codec_type == AVMEDIA_TYPE_VIDEO && !holds_video(stream.codec_id)) return false;
   if (stream.codec_type == AVMEDIA_TYPE_ATTACHMENT) return is("matroska");
   if (stream.codec_type == AVMEDIA_TYPE_DATA && !is("mp4,mov,nut")) return false;
 

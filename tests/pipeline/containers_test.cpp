@@ -180,5 +180,19 @@ TEST_F(Containers, GrayKeepsItsShadowsAndHighlights) {
   }
 }
 
+TEST_F(Containers, MatroskaGetsOnlyCodecsThatCanBeReadBack) {
+  ffmpeg(bars + "-c:v qtrle in.mov in.gif -f apng in.png -c:v huffyuv -pix_fmt rgb24 in.avi");
+  for (const std::string input : {"in.mov", "in.gif", "in.png", "in.avi"}) {
+    correct(input, input + ".mkv");
+    EXPECT_TRUE(pixels(input + ".mkv", "rgb24") == pixels(input, "rgb24")) << input;
+  }
+  EXPECT_EQ(probe("in.avi.mkv", "stream=codec_name"), "huffyuv");
+  ffmpeg(bars + "-vf scale=320:240 -frames:v 2 -c:v dnxhd -profile:v dnxhr_hq -pix_fmt yuv422p avid.mov");
+  correct("avid.mov", "avid.mkv");
+  EXPECT_EQ(probe("avid.mkv", "stream=codec_name,nb_read_frames"), "dnxhd 2");
+  settings.encode.codec = "qtrle";
+  EXPECT_THAT(refusal<UsageError>("in.mov", "out.mkv"), HasSubstr("use .mov"));
+}
+
 }  // namespace
 }  // namespace undistort::test
