@@ -11,6 +11,7 @@ extern "C" {
 #include <utility>
 
 #include "pipeline/capture/decoder.h"
+#include "pipeline/capture/key_frames.h"
 #include "pipeline/ffmpeg/timing.h"
 #include "warp/error.h"
 
@@ -110,13 +111,33 @@ std::int64_t Demuxer::time_below_zero() const {
   return -std::min<std::int64_t>({0, origin_, counts_sound ? container_->start_time : 0});
 }
 
-bool Demuxer::skip_towards(std::int64_t time) {
-  // Indexes go by decoding time, and other streams may be stored a little ahead.
-  const std::int64_t target = time - 2 * AV_TIME_BASE;
-  if (target <= origin_ || !is_seekable() || !is_named(container_->iformat->name, indexed_formats)) {
-    return false;
+bool Demuxer::seek(std::int64_t ticks) {
+  return av_seek_frame(container_.get(), video_->index, ticks, AVSEEK_FLAG_BACKWARD) >= 0;
+}
+
+bool Demuxer::reads_whole_key_frame() {
+  const PacketPtr packet = new_packet();
+  for (; av_read_frame(container_.get(), packet.get()) >= 0; av_packet_unref(packet.get())) {
+    if (packet->stream_index == video_->index) return is_whole_key_frame(*packet, *video_->codecpar);
   }
-  return av_seek_frame(container_.get(), video_->index, from_microseconds(target, *video_), AVSEEK_FLAG_BACKWARD) >= 0;
+  return false;
+}
+
+void Demuxer::skip_towards(std::int64_t time) {
+  if (!is_seekable() || !is_named(container_->iformat->name, indexed_formats)) return;
+  bool has_moved = false;
+  // Indexes go by decoding time, and other streams may be stored a little ahead.
+  for (std::int64_t margin = 2 * AV_TIME_BASE; time - margin > origin_; margin *= 2) {
+    const std::int64_t target = from_microseconds(time - margin, *video_);
+    if (!seek(target)) break;
+    has_moved = true;
+    if (reads_whole_key_frame() && seek(target)) return;
+  }
+  if (!has_moved) return;
+  const AVIndexEntry* first = avformat_index_get_entry(video_, 0);
+  if (!seek(first != nullptr ? first->timestamp : from_microseconds(origin_, *video_))) {
+    throw Error(name_.string() + ": has no key frame before --start that its index leads to");
+  }
 }
 
 PacketPtr Demuxer::read() {

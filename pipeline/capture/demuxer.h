@@ -25,8 +25,8 @@ class Demuxer {
   // How long before zero the content begins, in microseconds. FFmpeg counts a clock that is about to wrap that way.
   std::int64_t time_below_zero() const;
 
-  // Moves to a key frame before this time, in microseconds, if the container has an index. True if it moved.
-  bool skip_towards(std::int64_t time);
+  // Moves to a whole key frame before this time, in microseconds, if the container has an index.
+  void skip_towards(std::int64_t time);
   // Null at the end. Where the input's clock jumps back, as in joined recordings, the times go on rising.
   PacketPtr read();
   // The first sign of damage since the last call, or "".
@@ -42,6 +42,8 @@ class Demuxer {
 
   void open_container(const std::filesystem::path& path);
   void find_video();
+  bool seek(std::int64_t ticks);
+  bool reads_whole_key_frame();
   void keep_rising(AVPacket& packet);
   bool ends_within_a_unit() const;
 

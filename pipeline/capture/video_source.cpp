@@ -10,6 +10,7 @@ extern "C" {
 #include <utility>
 
 #include "config/log.h"
+#include "pipeline/capture/key_frames.h"
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/timing.h"
 #include "pipeline/ordered_tasks.h"
@@ -215,7 +216,7 @@ void VideoSource::queue_video(PacketPtr packet) {
   if (!reached_window_) {
     const bool is_early =
         packet->pts != AV_NOPTS_VALUE && packet->pts <= begin_ && video_packets_.size() < max_skipped_packets;
-    if (is_early && (packet->flags & AV_PKT_FLAG_KEY) != 0) video_packets_.clear();
+    if (is_early && is_whole_key_frame(*packet, *parameters_)) video_packets_.clear();
     reached_window_ = !is_early;
   }
   video_packets_.push_back(std::move(packet));

@@ -108,5 +108,20 @@ TEST_F(Selections, AClockThatWrapsLosesNothing) {
   EXPECT_THAT(frame_numbers("part.mp4"), testing::SizeIs(3));
 }
 
+TEST_F(Selections, AGradualRefreshIsNoPlaceToStart) {
+  ffmpeg("-f lavfi -i testsrc2=s=160x120:r=25:d=6 -c:v libx264 -x264-params intra-refresh=1:keyint=30 in.mp4");
+  ffmpeg("-i in.mp4 -c copy in.mkv -c copy in.ts -c copy in.nut");
+  constexpr std::size_t frame_bytes = 160 * 120 * 3 / 2;
+  const std::string all = pixels("in.mp4");
+  settings.overwrite = true;
+  for (const std::string input : {"in.mp4", "in.mkv", "in.ts", "in.nut"}) {
+    for (const int first : {33, 92, 122}) {
+      settings.selection = {.start = first / 25.0, .duration = 1};
+      correct(input, "out.y4m");
+      EXPECT_TRUE(pixels("out.y4m") == all.substr(first * frame_bytes, 25 * frame_bytes)) << input << " from " << first;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace undistort::test
