@@ -47,6 +47,7 @@ StillSource::StillSource(const SourceSetup& setup, std::optional<NamePattern> pa
       ring_(setup.ring),
       backend_(setup.backend),
       needs_hardware_(setup.settings.decoder == DecoderChoice::hardware),
+      levels_(levels_for(setup.settings.engine.sampling.interpolation)),
       decoders_(setup.settings.decoder, setup.input, setup.backend) {
   const std::filesystem::path& input = setup.input;
   const FileSettings& settings = setup.settings;
@@ -69,7 +70,7 @@ std::filesystem::path StillSource::path_at(std::size_t index) const {
 }
 
 DecodedStill StillSource::decode(std::size_t index) {
-  return decode_still(path_at(index), ring_, std::bind_front(&InputDecoders::open_picture, &decoders_));
+  return decode_still(path_at(index), ring_, std::bind_front(&InputDecoders::open_picture, &decoders_), levels_);
 }
 
 // It goes alone, since its size and codec decide where the rest are decoded.

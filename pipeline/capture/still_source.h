@@ -25,6 +25,7 @@ class StillSource : public Source {
   const FrameRing& ring_;
   BackendStart& backend_;
   const bool needs_hardware_;
+  const Levels levels_;
   InputDecoders decoders_;
   std::vector<std::int64_t> numbers_;  // Of the chosen files.
   std::size_t started_ = 1;

@@ -6,6 +6,7 @@
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/pixel_formats.h"
 #include "pipeline/stills/jpeg_writer.h"
+#include "pipeline/stills/netpbm_levels.h"
 #include "pipeline/stills/still_codec.h"
 #include "pipeline/stills/still_metadata.h"
 #include "warp/error.h"
@@ -123,6 +124,11 @@ void StillSink::write_file(const Picture& picture) const {
   std::string content = encoder_ == nullptr
                             ? encode_jpeg(frame, jpeg_quality_, gpu_jpeg_encoder(gpu_, format.pixels), name_)
                             : encode_only_frame(*open_encoder_for(frame, format), frame, name_);
+  if (const std::optional<int> maxval = unusual_maxval(picture.still_file);
+      maxval && source_.codec != AV_CODEC_ID_PGMYUV) {
+    const bool is_stretched = levels_for(settings_.engine.sampling.interpolation) == Levels::stretched;
+    content = with_maxval(std::move(content), *maxval, is_stretched);
+  }
   content = with_metadata(std::move(content),
                           {.source_file = keeps_tags ? std::string_view(picture.still_file) : "",
                            .icc_profile = icc_profile,

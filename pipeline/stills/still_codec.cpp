@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "pipeline/capture/ffmpeg_decoder.h"
+#include "pipeline/stills/netpbm_levels.h"
 #include "pipeline/stills/still_metadata.h"
 #include "warp/error.h"
 
@@ -63,7 +64,7 @@ bool is_still_file(const std::filesystem::path& path) {
 }
 
 DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ring,
-                          const OpenStillDecoder& open_decoder) {
+                          const OpenStillDecoder& open_decoder, Levels levels) {
   DecodedStill still{.content = read_start(path, max_still_bytes)};
   if (still.content.empty()) return {.complaint = "the file is empty"};
   still.codec = still_codec_for_file(path, still.content);
@@ -77,14 +78,18 @@ DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ri
   const DecoderSetup setup{avcodec_find_decoder(still.codec), *parameters, {1, 1}, 1, ring, path};
   const std::unique_ptr<Decoder> decoder = open_decoder ? open_decoder(setup) : std::make_unique<FfmpegDecoder>(setup);
   const PacketPtr packet = new_packet();
-  check(av_new_packet(packet.get(), static_cast<int>(still.content.size())), path, "read");
-  std::ranges::copy(still.content, packet->data);
+  const std::optional<int> maxval = still.codec == AV_CODEC_ID_PGMYUV ? std::nullopt : unusual_maxval(still.content);
+  const std::string relabelled = maxval ? with_full_maxval(still.content) : "";
+  const std::string& coded = maxval ? relabelled : still.content;
+  check(av_new_packet(packet.get(), static_cast<int>(coded.size())), path, "read");
+  std::ranges::copy(coded, packet->data);
   decoder->send(packet.get());
   still.frame = decoder->receive();
   if (!still.frame) {
     decoder->send(nullptr);
     still.frame = decoder->receive();
   }
+  if (still.frame && maxval && levels == Levels::stretched) stretch_levels(*still.frame, *maxval);
   still.complaint = decoder->take_complaint();
   if (!still.frame && still.complaint.empty()) still.complaint = "it holds no picture";
   still.lossless = still.frame && decoder->is_lossless(*still.frame);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "pipeline/capture/decoder.h"
+#include "pipeline/file_settings.h"
 
 namespace undistort {
 
@@ -22,10 +23,16 @@ struct DecodedStill {
   bool lossless = false;
 };
 
+// What becomes of samples whose largest value is not that of their 8 or 16 bits.
+enum class Levels : bool { stretched, as_stored };
+inline Levels levels_for(Interpolation interpolation) {
+  return interpolation == Interpolation::nearest ? Levels::as_stored : Levels::stretched;
+}
+
 using OpenStillDecoder = std::function<std::unique_ptr<RunDecoder>(const DecoderSetup&)>;
 // By default it is decoded in software. Throws Error if the file cannot be read or the picture is oversize.
 DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ring,
-                          const OpenStillDecoder& open_decoder = {});
+                          const OpenStillDecoder& open_decoder = {}, Levels levels = Levels::stretched);
 
 // The whole file that a newly opened encoder makes of one frame.
 std::string encode_only_frame(AVCodecContext& encoder, const AVFrame& frame, const std::filesystem::path& name);
