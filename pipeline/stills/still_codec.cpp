@@ -46,6 +46,18 @@ AVCodecID still_codec_for_file(const std::filesystem::path& path, std::string_vi
   return probed != AV_CODEC_ID_NONE ? probed : still_codec_for_name(path);
 }
 
+// FFmpeg would read just the first page, and signed samples as unsigned.
+void check_tiff(const std::filesystem::path& path, std::string_view content) {
+  if (has_several_pages(content)) {
+    throw Error(path.string() + ": has several pages, of which only the first could be read; split it into a sequence");
+  }
+  if (const std::string samples = unusual_tiff_samples(content); !samples.empty()) {
+    throw Error(
+        path.string() + ": has " + samples +
+        " samples, and a TIFF file can be read only with unsigned ones of up to 16 bits; save it as .exr or .pfm");
+  }
+}
+
 }  // namespace
 
 AVCodecID still_codec_for_name(const std::filesystem::path& name) {
@@ -68,9 +80,7 @@ DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ri
   DecodedStill still{.content = read_start(path, max_still_bytes)};
   if (still.content.empty()) return {.complaint = "the file is empty"};
   still.codec = still_codec_for_file(path, still.content);
-  if (still.codec == AV_CODEC_ID_TIFF && has_several_pages(still.content)) {
-    throw Error(path.string() + ": has several pages, of which only the first could be read; split it into a sequence");
-  }
+  if (still.codec == AV_CODEC_ID_TIFF) check_tiff(path, still.content);
 
   const ParametersPtr parameters = new_parameters();
   parameters->codec_type = AVMEDIA_TYPE_VIDEO;

@@ -219,6 +219,18 @@ bool has_several_pages(std::string_view file) {
   return second_width && second_width >= exif_number(exif, "Exif.Image.ImageWidth");
 }
 
+std::string unusual_tiff_samples(std::string_view file) {
+  const auto lock = lock_exiv2();
+  const ImagePtr image = open_image(file);
+  if (!image) return "";
+  const double bits = exif_number(image->exifData(), "Exif.Image.BitsPerSample").value_or(1);
+  const double kind = exif_number(image->exifData(), "Exif.Image.SampleFormat").value_or(1);
+  if (kind == 2) return fmt::format("signed {:.0f}-bit", bits);
+  if (kind == 3) return fmt::format("{:.0f}-bit floating-point", bits);
+  if (kind > 4) return "complex";
+  return bits > 16 ? fmt::format("{:.0f}-bit", bits) : "";
+}
+
 std::string with_metadata(std::string encoded, const StillHeritage& heritage, const std::filesystem::path& name) {
   carry_jfif_density(heritage.source_file, encoded);
   encoded = carry_png_chunks(heritage.source_file, std::move(encoded));

@@ -15,6 +15,9 @@ int still_quarter_turns(std::string_view file);
 // Whether a TIFF file holds a second picture that is no mere thumbnail.
 bool has_several_pages(std::string_view file);
 
+// What a TIFF file's samples are, such as "signed 16-bit", or "" if they are unsigned integers of up to 16 bits.
+std::string unusual_tiff_samples(std::string_view file);
+
 // What a corrected still inherits, and how its geometry changed.
 struct StillHeritage {
   std::string_view source_file;  // Empty for a frame of a video.

@@ -47,5 +47,39 @@ TEST_F(StillValues, OtherTypesGetBrightnessOrElseExactValues) {
   EXPECT_TRUE(pixels("exact.png") == countdown(4095, 1));
 }
 
+TEST_F(StillValues, ATiffOfSignedOrFloatSamplesIsRefusedByName) {
+  const auto write_tiff = [&](int bits, int sample_format) {
+    std::string file = "II*";
+    const auto put = [&](int value, int bytes) {
+      for (int i = 0; i < bytes; ++i) file += static_cast<char>(value >> (8 * i));
+    };
+    const int data_bytes = pixel_count * bits / 8;
+    put(0, 1);
+    put(8 + data_bytes, 4);
+    file.append(data_bytes, '\x80');
+    const std::vector<std::pair<int, int>> tags = {
+        {256, 160}, {257, 120}, {258, bits}, {259, 1},          {262, 1},
+        {273, 8},   {277, 1},   {278, 120},  {279, data_bytes}, {339, sample_format}};
+    put(std::ssize(tags), 2);
+    for (const auto& [tag, value] : tags) {
+      put(tag, 2);
+      put(value > UINT16_MAX ? 4 : 3, 2);  // LONG or SHORT.
+      put(1, 4);
+      put(value, 4);
+    }
+    put(0, 4);
+    write("in.tif", file);
+  };
+  write_tiff(16, 2);
+  EXPECT_THAT(refusal<Error>("in.tif", "out.tif"), HasSubstr("has signed 16-bit samples"));
+  write_tiff(32, 3);
+  EXPECT_THAT(refusal<Error>("in.tif", "out.tif"), AllOf(HasSubstr("32-bit floating-point"), HasSubstr(".exr")));
+  write_tiff(32, 1);
+  EXPECT_THAT(refusal<Error>("in.tif", "out.tif"), HasSubstr("has 32-bit samples"));
+  write_tiff(16, 1);
+  correct("in.tif", "out.tif");
+  EXPECT_TRUE(pixels("out.tif") == pixels("in.tif"));
+}
+
 }  // namespace
 }  // namespace undistort::test
