@@ -2,9 +2,12 @@
 
 extern "C" {
 #include <libavutil/avstring.h>
+#include <libavutil/opt.h>
 }
 
+#include <algorithm>
 #include <array>
+#include <span>
 
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/log_watch.h"
@@ -29,10 +32,24 @@ const AVOutputFormat* format_like_input(const SourceInfo& source) {
   return av_guess_format(muxer.c_str(), nullptr, nullptr);
 }
 
+// An .mts file may be of either kind. Only the plain one has stream types for AAC and MPEG audio.
+bool wants_blu_ray(const std::string& name, const SourceInfo& source) {
+  if (av_match_ext(name.c_str(), "mts") == 0) return av_match_ext(name.c_str(), "m2ts") != 0;
+  if (source.container == nullptr) return true;
+  std::int64_t packet_bytes = 0;
+  if (source.is_from("mpegts")) av_opt_get_int(source.container->priv_data, "ts_packetsize", 0, &packet_bytes);
+  const auto needs_plain = [](const AVStream* stream) {
+    return stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO &&
+           !is_named(avcodec_get_name(stream->codecpar->codec_id), "ac3,eac3,dts,truehd,pcm_bluray");
+  };
+  return packet_bytes == 192 ||
+         std::ranges::none_of(std::span(source.container->streams, source.container->nb_streams), needs_plain);
+}
+
 }  // namespace
 
 Container::Container(const std::filesystem::path& output, bool is_stream, const SourceInfo& source)
-    : stand_in_(stand_in_name(output)), frame_rate_(source.frame_rate) {
+    : stand_in_(stand_in_name(output)), frame_rate_(source.frame_rate), is_blu_ray_(wants_blu_ray(stand_in_, source)) {
   format_ = av_guess_format(nullptr, stand_in_.c_str(), nullptr);
   if (av_match_ext(stand_in_.c_str(), "png") != 0) format_ = av_guess_format("apng", nullptr, nullptr);
   if (format_ == nullptr && is_stream) format_ = av_guess_format("yuv4mpegpipe", nullptr, nullptr);
@@ -77,6 +94,7 @@ std::vector<AVPixelFormat> Container::uncompressed_formats() const {
 
 bool Container::holds_video(AVCodecID codec) const {
   if (holds_only_pictures() && !is("ivf")) return codec == format_->video_codec;
+  if (is_blu_ray_) return is_named(avcodec_get_name(codec), "h264,hevc,mpeg2video");
   if (is("mpegts")) return is_named(avcodec_get_name(codec), transport_stream_codecs);
   if (is(program_streams)) return is_named(avcodec_get_name(codec), program_stream_codecs);
   if (is("ogg,ogv")) return codec == AV_CODEC_ID_THEORA || codec == AV_CODEC_ID_VP8;
@@ -92,10 +110,9 @@ bool Container::holds_video(AVCodecID codec) const {
 bool Container::holds(const AVCodecParameters& stream, const AVCodecParameters& video) const {
   const char* codec = avcodec_get_name(stream.codec_id);
   if (is("mpegts")) {
-    const bool is_blu_ray = av_match_ext(stand_in_.c_str(), "m2ts") != 0;
     const bool is_telemetry = stream.codec_tag == MKTAG('g', 'p', 'm', 'd');
     return !is_telemetry &&
-           (is_named(codec, transport_stream_codecs) || (is_blu_ray && is_named(codec, blu_ray_codecs)));
+           (is_named(codec, transport_stream_codecs) || (is_blu_ray_ && is_named(codec, blu_ray_codecs)));
   }
   if (is(program_streams) && !is_named(codec, program_stream_codecs)) return false;
   if (is("matroska") && stream.codec_type == AVMEDIA_TYPE_VIDEO && !holds_video(stream.codec_id)) return false;

@@ -27,6 +27,8 @@ class Container {
   bool has_fixed_rate() const;
   bool holds_rotation() const;
   bool holds_chapters() const;
+  // A transport stream of 192-byte packets, as on Blu-ray discs and AVCHD cameras.
+  bool is_blu_ray() const { return is_blu_ray_; }
   // Empty if it holds any.
   std::vector<AVPixelFormat> uncompressed_formats() const;
 
@@ -42,6 +44,7 @@ class Container {
   const AVOutputFormat* format_;
   std::string stand_in_;
   AVRational frame_rate_;
+  bool is_blu_ray_;
 };
 
 }  // namespace undistort

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "pipeline/ffmpeg/timing.h"
+#include "warp/error.h"
 
 namespace undistort {
 namespace {
@@ -22,6 +23,17 @@ class Recoder : public StreamConverter {
 
   int require(int result) const {
     return check(result, file_, std::string("convert its ") + avcodec_get_name(decoder_->codec_id));
+  }
+
+  // Disc PCM states its format anew in each packet.
+  void require_same_sound(const AVFrame& frame) const {
+    if (frame.format == av_get_packed_sample_fmt(encoder_->sample_fmt) && frame.sample_rate == encoder_->sample_rate &&
+        frame.ch_layout.nb_channels == encoder_->ch_layout.nb_channels) {
+      return;
+    }
+    throw UsageError(
+        file_.string() +
+        ": its sound changes format midway, and so cannot be converted; keep the type of file, or --drop audio");
   }
 
   void start_encoder() {
@@ -65,6 +77,32 @@ class SubtitleRecoder : public Recoder {
   }
 };
 
+// Blu-ray's and DVD's PCM as plain PCM.
+class DiscPcmRecoder : public Recoder {
+ public:
+  DiscPcmRecoder(const AVStream& stream, const std::filesystem::path& file)
+      : Recoder(stream, stream.codecpar->format == AV_SAMPLE_FMT_S16 ? AV_CODEC_ID_PCM_S16LE : AV_CODEC_ID_PCM_S24LE,
+                file) {
+    encoder_->sample_fmt = static_cast<AVSampleFormat>(stream.codecpar->format);
+    encoder_->sample_rate = stream.codecpar->sample_rate;
+    encoder_->time_base = time_base_;
+    require(av_channel_layout_copy(&encoder_->ch_layout, &stream.codecpar->ch_layout));
+    start_encoder();
+  }
+
+  std::vector<PacketPtr> convert(const AVPacket* packet) override {
+    std::vector<PacketPtr> packets;
+    if (packet == nullptr) return packets;
+    require(avcodec_send_packet(decoder_.get(), packet));
+    for (const FramePtr frame = new_frame(); avcodec_receive_frame(decoder_.get(), frame.get()) >= 0;) {
+      require_same_sound(*frame);
+      require(avcodec_send_frame(encoder_.get(), frame.get()));
+      require(avcodec_receive_packet(encoder_.get(), packets.emplace_back(new_packet()).get()));
+    }
+    return packets;
+  }
+};
+
 class PcmRecoder : public Recoder {
  public:
   PcmRecoder(const AVStream& stream, const std::filesystem::path& file) : Recoder(stream, AV_CODEC_ID_ALAC, file) {
@@ -82,6 +120,7 @@ class PcmRecoder : public Recoder {
       const FramePtr frame = new_frame();
       require(avcodec_send_packet(decoder_.get(), packet));
       while (avcodec_receive_frame(decoder_.get(), frame.get()) >= 0) {
+        require_same_sound(*frame);
         pending_.append(bytes_of(frame->data[0], frame->nb_samples * frame_bytes()));
       }
     }
@@ -126,8 +165,10 @@ std::vector<std::unique_ptr<StreamConverter>> lossless_converters(const AVStream
                                                                   const std::filesystem::path& file) {
   std::vector<std::unique_ptr<StreamConverter>> converters;
   const char* codec = avcodec_get_name(stream.codecpar->codec_id);
+  const bool is_disc_pcm = is_named(codec, "pcm_bluray,pcm_dvd") && stream.codecpar->format != AV_SAMPLE_FMT_NONE;
+  if (is_disc_pcm) converters.push_back(std::make_unique<DiscPcmRecoder>(stream, file));
   // ALAC stops at 24 bits, and gives more channels than two meanings of its own.
-  if (is_named(codec, "pcm_s16le,pcm_s16be,pcm_s24le,pcm_s24be,pcm_alaw,pcm_mulaw") &&
+  if ((is_disc_pcm || is_named(codec, "pcm_s16le,pcm_s16be,pcm_s24le,pcm_s24be,pcm_alaw,pcm_mulaw")) &&
       stream.codecpar->ch_layout.nb_channels <= 2) {
     converters.push_back(std::make_unique<PcmRecoder>(stream, file));
   }

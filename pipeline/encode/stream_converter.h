@@ -18,8 +18,8 @@ class StreamConverter {
   ParametersPtr parameters_ = new_parameters();
 };
 
-// Each lossless conversion that the stream has, best first: PCM to ALAC, and plain subtitles to each other or to ASS.
-// Failures speak of `file`.
+// Each lossless conversion that the stream has, best first: disc PCM to plain PCM, PCM to ALAC, and plain subtitles
+// to each other or to ASS. Failures speak of `file`.
 std::vector<std::unique_ptr<StreamConverter>> lossless_converters(const AVStream& stream,
                                                                   const std::filesystem::path& file);
 

@@ -22,6 +22,7 @@ VideoSink::VideoSink(const SinkSetup& setup)
   Dictionary options;
   carry_metadata(setup, container_, streams_, *muxer_, options);
   set_timing(setup, options);
+  if (container_.is_blu_ray()) options.set("mpegts_m2ts_mode", "1");
 
   if (!is_standard_stream(setup.path)) file_.emplace(setup.path, setup.rules);
   bytes_.emplace(file_ ? file_->working_path() : setup.path, name_, ByteStream::Direction::write, setup.stop);

@@ -194,5 +194,26 @@ TEST_F(Containers, MatroskaGetsOnlyCodecsThatCanBeReadBack) {
   EXPECT_THAT(refusal<UsageError>("in.mov", "out.mkv"), HasSubstr("use .mov"));
 }
 
+TEST_F(Containers, DiscPcmKeepsEverySample) {
+  const std::string noise = bars + "-f lavfi -i aevalsrc=random(0)|random(1)/3:s=48000:d=0.4 ";
+  ffmpeg(noise + "-c:v libx264 -c:a pcm_bluray -sample_fmt s16 -mpegts_m2ts_mode 1 16.MTS");
+  ffmpeg(noise + "-c:v libx264 -c:a pcm_bluray -sample_fmt s32 -ac 6 -mpegts_m2ts_mode 1 24.MTS");
+  ffmpeg(noise + "-c:a pcm_dvd -sample_fmt s32 24.vob");
+  for (const auto& [input, output] : {std::pair<std::string, std::string>{"16.MTS", "a.MTS"},
+                                      {"16.MTS", "a.mkv"},
+                                      {"16.MTS", "a.mov"},
+                                      {"16.MTS", "a.mp4"},
+                                      {"24.MTS", "b.mkv"},
+                                      {"24.MTS", "b.mov"},
+                                      {"24.vob", "c.mkv"},
+                                      {"24.vob", "c.mp4"}}) {
+    correct(input, output);
+    EXPECT_TRUE(ffmpeg("-i " + output + " -f s32le -") == ffmpeg("-i " + input + " -f s32le -")) << output;
+  }
+  EXPECT_EQ(probe("a.MTS", "stream=codec_name", "a").substr(0, 10), "pcm_bluray");
+  const std::string packets = file_content(path() / "a.MTS");
+  for (std::size_t at = 4; at < packets.size(); at += 192) ASSERT_EQ(packets[at], 'G') << at;
+}
+
 }  // namespace
 }  // namespace undistort::test
