@@ -33,6 +33,44 @@ bool is_private(const AVStream& stream, const AVFormatContext& input) {
   return is_named(input.iformat->name, "mov") ? stream_label(stream) != "gpmd" : codec.codec_id == AV_CODEC_ID_NONE;
 }
 
+// Null if there is none.
+std::unique_ptr<StreamConverter> fitting_converter(const AVStream& stream, const Container& container,
+                                                   const AVCodecParameters& video, const std::filesystem::path& file) {
+  for (std::unique_ptr<StreamConverter>& converter : lossless_converters(stream, file)) {
+    if (container.holds(converter->parameters(), video)) return std::move(converter);
+  }
+  return nullptr;
+}
+
+// A type of file that holds all that is to be kept of the input, or "".
+std::string extension_for_all(const SinkSetup& setup) {
+  const AVFormatContext& input = *setup.source.container;
+  // The video's codec would be chosen anew, so one that all these types take stands in for it.
+  const ParametersPtr video = new_parameters();
+  video->codec_type = AVMEDIA_TYPE_VIDEO;
+  video->codec_id = AV_CODEC_ID_MPEG4;
+  video->width = setup.output_size.width;
+  video->height = setup.output_size.height;
+  for (const std::string extension : {".mkv", ".mp4", ".mov", ".ts", ".m2ts", ".nut", ".avi"}) {
+    const Container container("trial" + extension, false, setup.source);
+    const auto fits = [&](const AVStream* stream) {
+      const std::optional<Extra> kind = extra_kind(*stream);
+      if (stream == setup.source.video || is_rebuilt(*stream) || (kind && setup.drops(*kind)) ||
+          is_private(*stream, input))
+        return true;
+      if (is_cover(*stream)) return container.is("matroska,mp4");
+      return container.holds(*stream->codecpar, *video) ||
+             fitting_converter(*stream, container, *video, setup.source.name) != nullptr;
+    };
+    if ((input.nb_chapters == 0 || container.holds_chapters() || setup.drops(Extra::chapters)) &&
+        (setup.source.quarter_turns == 0 || container.holds_rotation() || setup.drops(Extra::rotation)) &&
+        std::ranges::all_of(std::span(input.streams, input.nb_streams), fits)) {
+      return extension;
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 std::optional<Extra> extra_kind(const AVStream& stream) {
@@ -93,22 +131,16 @@ void CarriedStreams::add(const AVStream& input, const SinkSetup& setup, const AV
     if (!kind)
       logger().warn("{}: its second video stream ({}) is copied uncorrected", setup.source.name.string(), input.index);
   } else {
-    auto converters = lossless_converters(input, setup.source.name);
-    const auto fitting = std::ranges::find_if(
-        converters, [&](const auto& converter) { return container_.holds(converter->parameters(), video); });
-    if (fitting == converters.end()) {
-      const bool is_pcm = stream_label(input).starts_with("pcm_");
-
-      const char* better = kind == Extra::data         ? (setup.source.is_from("mov") ? ".mp4" : ".ts")
-                           : container_.is("matroska") ? ".mov or .nut"
-                           : is_pcm                    ? ".mov or .mkv"
-                                                       : ".mkv";
-      throw UsageError(fmt::format("{}: this type of file cannot hold the input's {} (stream {}, {}); use {}{}",
+    route.converter = fitting_converter(input, container_, video, setup.source.name);
+    if (!route.converter) {
+      std::vector<std::string> remedies;
+      if (const std::string better = extension_for_all(setup); !better.empty()) remedies.push_back("use " + better);
+      if (kind) remedies.push_back(fmt::format("--drop {}", extra_name(*kind)));
+      if (remedies.empty()) remedies.emplace_back("keep the input's type of file");
+      throw UsageError(fmt::format("{}: this type of file cannot hold the input's {} (stream {}, {}); {}",
                                    setup.name().string(), kind ? extra_name(*kind) : "second video", input.index,
-                                   stream_label(input), better,
-                                   kind ? fmt::format(", or --drop {}", extra_name(*kind)) : ""));
+                                   stream_label(input), fmt::join(remedies, ", or ")));
     }
-    route.converter = std::move(*fitting);
     route.output = &add_like(input, route.converter->parameters());
     logger().info("{}: holds no {}; converting stream {} to {}", setup.name().string(), stream_label(input),
                   input.index, stream_label(*route.output));

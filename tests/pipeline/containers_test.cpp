@@ -215,5 +215,17 @@ TEST_F(Containers, DiscPcmKeepsEverySample) {
   for (std::size_t at = 4; at < packets.size(); at += 192) ASSERT_EQ(packets[at], 'G') << at;
 }
 
+TEST_F(Containers, TheTypeThatARefusalNamesWorks) {
+  ffmpeg(bars + tone + "-c:v libx264 -c:a pcm_bluray disc.m2ts -c:a adpcm_ima_qt adpcm.mov -c:a aac turned.mp4");
+  turn_clockwise("turned.mp4");
+  for (const std::string input : {"disc.m2ts", "adpcm.mov", "turned.mp4"}) {
+    const std::string message = refusal<UsageError>(input, "out.webm");
+    const std::size_t from = message.find("use .") + 4;
+    const std::string output = input + message.substr(from, message.find(',', from) - from);
+    correct(input, output);
+    EXPECT_TRUE(ffmpeg("-i " + output + " -f s16le -").ends_with(ffmpeg("-i " + input + " -f s16le -"))) << output;
+  }
+}
+
 }  // namespace
 }  // namespace undistort::test
