@@ -53,6 +53,14 @@ ColorRules color_rules(AVCodecID codec, const Container& container) {
                                                                                : ColorRules::untagged;
 }
 
+void check_whole_chroma(Size size, AVPixelFormat pixels, const std::string& subject) {
+  const AVPixFmtDescriptor& about = *av_pix_fmt_desc_get(pixels);
+  if (size.width % (1 << about.log2_chroma_w) == 0 && size.height % (1 << about.log2_chroma_h) == 0) return;
+  throw UsageError(
+      fmt::format("{} cannot hold {} at the odd size {}; choose an even --size, or a --pix-fmt such as yuv444p",
+                  subject, about.name, to_string(size)));
+}
+
 }  // namespace
 
 VideoEncoder::VideoEncoder(const SinkSetup& setup, const Container& container)
@@ -79,8 +87,10 @@ VideoEncoder::VideoEncoder(const SinkSetup& setup, const Container& container)
       continue;
     }
     if (!is_named_codec && !container.holds_only_pictures() && encoder->id != setup.source.codec) {
-      logger().info("{}: coding with {}{}", name_.string(), encoder->name,
-                    lossless ? ", losslessly like the input; --codec libx264 gives a smaller file" : "");
+      if (!lossless && !first_refusal.empty()) logger().warn("{}", first_refusal);
+      logger().info(
+          "{}: coding with {}{}", name_.string(), encoder->name,
+          lossless ? ", losslessly like the input; --codec libx264 --pix-fmt yuv420p gives a smaller file" : "");
     }
     return;
   }
@@ -110,6 +120,16 @@ void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& 
     throw UsageError(subject + " cannot hold " + av_get_pix_fmt_name(wanted) + " losslessly; --pix-fmt " +
                      av_get_pix_fmt_name(pixels) + " accepts the loss");
   }
+
+  // A fallback must not pass for the input's kind of video, nor be RGB, which few players take.
+  const bool is_asked_for = setup.settings.encode.codec == encoder.name || container.holds_only_pictures();
+  if (changes_model && !is_asked_for && setup.settings.encode.pixel_format.empty() &&
+      (is_same_codec || color_model(pixels) == ColorModel::rgb)) {
+    throw UsageError(subject + " would turn " + av_get_pix_fmt_name(wanted) + " into " + av_get_pix_fmt_name(pixels) +
+                     "; --pix-fmt " + av_get_pix_fmt_name(pixels) + " accepts that");
+  }
+  if (encoder.id == AV_CODEC_ID_H264 || encoder.id == AV_CODEC_ID_HEVC)
+    check_whole_chroma(setup.output_size, pixels, subject);
 
   kept_format_ = decoded;
   format_ = picture_format(setup.first, pixels, color_rules(encoder.id, container));

@@ -227,5 +227,18 @@ TEST_F(Containers, TheTypeThatARefusalNamesWorks) {
   }
 }
 
+TEST_F(Containers, TheColourModelIsKept) {
+  ffmpeg(bars + "yuv.mp4 -c:v libx264rgb rgb.mp4");
+  correct("rgb.mp4", "out.mp4");
+  EXPECT_EQ(probe("out.mp4", "stream=codec_name,pix_fmt"), "h264 gbrp");
+
+  settings.geometry.view.size = Size{161, 121};
+  correct("yuv.mp4", "odd.mp4");
+  EXPECT_EQ(probe("odd.mp4", "stream=codec_name,width,pix_fmt"), "vp9 161 yuv420p");
+  EXPECT_THAT(log(), AllOf(HasSubstr("libx264 cannot hold yuv420p at the odd size"), HasSubstr("coding with libvpx")));
+  settings.encode.codec = "h264";
+  EXPECT_THAT(refusal<UsageError>("yuv.mp4", "named.mp4"), HasSubstr("choose an even --size"));
+}
+
 }  // namespace
 }  // namespace undistort::test
