@@ -143,9 +143,20 @@ void set_default_options(const EncoderRequest& request, AVCodecContext& context,
   offer_hdr_metadata(context, request.first);
 }
 
+// Every encoder accepts FFmpeg's general quantiser, but many never read it.
+void check_quantiser(AVCodecContext& context, const std::string& key, const std::string& subject) {
+  const bool has_crf = av_opt_find(&context, "crf", nullptr, 0, AV_OPT_SEARCH_CHILDREN) != nullptr;
+  if (!has_crf && !is_always_lossless(context.codec_id) &&
+      !is_named(context.codec->name, "prores,prores_aw,dnxhd,dvvideo,cfhd"))
+    return;
+  throw BadCodecOption(fmt::format("{} ignores --codec-option {}; {}", subject, key,
+                                   has_crf ? "use crf" : fmt::format("see ffmpeg -h encoder={}", context.codec->name)));
+}
+
 void set_chosen_options(const EncoderRequest& request, AVCodecContext& context, Dictionary& options,
                         const std::string& subject) {
   for (const auto& [key, value] : request.settings.codec_options) {
+    if (key == "q" || key == "global_quality") check_quantiser(context, key, subject);
     if (key == "q") {  // The ffmpeg program's shorthand.
       context.flags |= AV_CODEC_FLAG_QSCALE;
       options.set("global_quality", fmt::format("{}*{}", value, FF_QP2LAMBDA));

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "pipeline/encode/encoder_setup.h"
 #include "pipeline/ffmpeg/compat.h"
 #include "tests/pipeline/file_fixture.h"
 
@@ -238,6 +239,20 @@ TEST_F(Containers, TheColourModelIsKept) {
   EXPECT_THAT(log(), AllOf(HasSubstr("libx264 cannot hold yuv420p at the odd size"), HasSubstr("coding with libvpx")));
   settings.encode.codec = "h264";
   EXPECT_THAT(refusal<UsageError>("yuv.mp4", "named.mp4"), HasSubstr("choose an even --size"));
+}
+
+TEST_F(Containers, AQuantiserIsObeyedOrRefused) {
+  ffmpeg(bars + "in.mp4");
+  settings.encode.codec_options = {{"q", "20"}};
+  for (const char* codec : {"", "libx265", "libvpx-vp9"}) {
+    settings.encode.codec = codec;
+    EXPECT_THAT(refusal<BadCodecOption>("in.mp4", "out.mp4"), HasSubstr("ignores --codec-option q; use crf"));
+  }
+  settings.encode.codec = "mpeg4";
+  correct("in.mp4", "coarse.mp4");
+  settings.encode.codec_options = {{"q", "3"}};
+  correct("in.mp4", "fine.mp4");
+  EXPECT_GT(worst_psnr("fine.mp4", "in.mp4"), worst_psnr("coarse.mp4", "in.mp4") + 5);
 }
 
 }  // namespace
