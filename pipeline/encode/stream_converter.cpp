@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "pipeline/encode/subtitle_cues.h"
 #include "pipeline/ffmpeg/timing.h"
 #include "warp/error.h"
 
@@ -59,22 +60,46 @@ class SubtitleRecoder : public Recoder {
   }
 
   std::vector<PacketPtr> convert(const AVPacket* packet) override {
+    // MP4 shows one text at a time, so cues wait until it is known what overlaps them.
+    const bool may_overlap =
+        encoder_->codec_id == AV_CODEC_ID_MOV_TEXT && packet != nullptr && packet_time(*packet) < waiting_end_;
     std::vector<PacketPtr> packets;
-    if (packet == nullptr) return packets;
+    if (!may_overlap) encode_waiting(packets);
+    if (packet != nullptr) decode(*packet);
+    if (encoder_->codec_id != AV_CODEC_ID_MOV_TEXT) encode_waiting(packets);
+    return packets;
+  }
+
+ private:
+  void decode(const AVPacket& packet) {
     AVSubtitle subtitle{};
     const std::unique_ptr<AVSubtitle, decltype(&avsubtitle_free)> owner(&subtitle, avsubtitle_free);
     int decoded = 0;
-    require(avcodec_decode_subtitle2(decoder_.get(), &subtitle, &decoded, const_cast<AVPacket*>(packet)));
-    if (decoded == 0 || subtitle.num_rects == 0) return packets;
-
-    AVPacket& converted = *packets.emplace_back(new_packet());
-    require(av_new_packet(&converted, 16 * packet->size + 4096));  // Room for the longest markup.
-    av_shrink_packet(&converted,
-                     require(avcodec_encode_subtitle(encoder_.get(), converted.data, converted.size, &subtitle)));
-    converted.pts = converted.dts = packet_time(*packet);
-    converted.duration = packet->duration;
-    return packets;
+    require(avcodec_decode_subtitle2(decoder_.get(), &subtitle, &decoded, const_cast<AVPacket*>(&packet)));
+    if (decoded == 0 || subtitle.num_rects == 0) return;
+    const std::int64_t start = packet_time(packet);
+    waiting_.push_back({start, av_sat_add64(start, packet.duration), subtitle.rects[0]->ass});
+    waiting_end_ = std::max(waiting_end_, waiting_.back().end);
   }
+
+  void encode_waiting(std::vector<PacketPtr>& packets) {
+    for (Cue& cue : without_overlaps(std::exchange(waiting_, {}))) {
+      AVSubtitleRect text{};
+      text.type = SUBTITLE_ASS;
+      text.ass = cue.event.data();
+      AVSubtitleRect* texts = &text;
+      const AVSubtitle subtitle{.num_rects = 1, .rects = &texts};
+      AVPacket& converted = *packets.emplace_back(new_packet());
+      require(av_new_packet(&converted, 16 * cue.event.size() + 4096));  // Room for the longest markup.
+      av_shrink_packet(&converted,
+                       require(avcodec_encode_subtitle(encoder_.get(), converted.data, converted.size, &subtitle)));
+      converted.pts = converted.dts = cue.start;
+      converted.duration = cue.end - cue.start;
+    }
+  }
+
+  std::vector<Cue> waiting_;
+  std::int64_t waiting_end_ = AV_NOPTS_VALUE;
 };
 
 // Blu-ray's and DVD's PCM as plain PCM.

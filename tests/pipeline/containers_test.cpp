@@ -255,5 +255,18 @@ TEST_F(Containers, AQuantiserIsObeyedOrRefused) {
   EXPECT_GT(worst_psnr("fine.mp4", "in.mp4"), worst_psnr("coarse.mp4", "in.mp4") + 5);
 }
 
+TEST_F(Containers, OverlappingCuesKeepTheirTimesInMp4) {
+  write("text.srt",
+        "1\n00:00:00,040 --> 00:00:00,200\n<i>One</i>\n\n2\n00:00:00,120 --> 00:00:00,280\nTwo, too\n\n"
+        "3\n00:00:00,320 --> 00:00:00,360\nThree\n\n");
+  ffmpeg(bars + "-i text.srt -c:s srt in.mkv");
+  correct("in.mkv", "out.mp4");
+  std::string cues = ffmpeg("-i out.mp4 -c:s text -f srt -");
+  std::erase(cues, '\r');
+  EXPECT_EQ(cues,
+            "1\n00:00:00,040 --> 00:00:00,120\nOne\n\n2\n00:00:00,120 --> 00:00:00,200\nOne\nTwo, too\n\n"
+            "3\n00:00:00,200 --> 00:00:00,280\nTwo, too\n\n4\n00:00:00,320 --> 00:00:00,360\nThree\n\n");
+}
+
 }  // namespace
 }  // namespace undistort::test
