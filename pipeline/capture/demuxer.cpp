@@ -66,6 +66,7 @@ void Demuxer::open_container(const std::filesystem::path& path) {
   container->io_open = refuse_other_files;
   Dictionary options;
   options.set("protocol_whitelist", "none");
+  options.set("export_xmp", "1");  // Otherwise MP4's demuxer hides that there is any.
   const int result = avformat_open_input(&container, stand_in_name(path).c_str(), &format, options.address());
   if (result < 0 && watch_.take_complaint() == "moov atom not found") {
     throw Error(name_.string() + ": has no index (moov atom), as after an interrupted recording or download");

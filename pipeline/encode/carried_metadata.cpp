@@ -56,6 +56,11 @@ std::string carry_tags(const SinkSetup& setup, const Container& container, bool 
   erase_tags(muxer.metadata, stale_file_tags);
   for (AVStream* stream : std::span(muxer.streams, muxer.nb_streams)) erase_tags(stream->metadata, stale_stream_tags);
   if (setup.drops(Extra::tags)) av_dict_free(&muxer.metadata);
+  if (setup.source.is_from("mov") && !tag_value(muxer.metadata, "xmp").empty()) {
+    av_dict_set(&muxer.metadata, "xmp", nullptr, 0);
+    logger().warn("{}: leaving out its XMP, which FFmpeg cannot write; exiftool -tagsFromFile can copy it",
+                  setup.source.name.string());
+  }
 
   std::vector<std::string> unheld;
   if (container.is_mp4_family()) unheld = keys_outside(muxer.metadata, container.is("mov") ? quicktime_tags : mp4_tags);

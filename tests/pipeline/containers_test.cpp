@@ -268,5 +268,17 @@ TEST_F(Containers, OverlappingCuesKeepTheirTimesInMp4) {
             "3\n00:00:00,200 --> 00:00:00,280\nTwo, too\n\n4\n00:00:00,320 --> 00:00:00,360\nThree\n\n");
 }
 
+TEST_F(Containers, AVideosXmpIsNamedWhenLeftOut) {
+  ffmpeg(bars + "in.mp4 in.mov");
+  correct("in.mp4", "plain.mp4");
+  EXPECT_THAT(log(), Not(HasSubstr("XMP")));
+  for (const std::string input : {"in.mp4", "in.mov"}) {
+    tool("exiftool -overwrite_original -XMP:Rating=4 " + input);
+    correct(input, "out-" + input);
+    EXPECT_THAT(log(), HasSubstr(input + ": leaving out its XMP"));
+    EXPECT_EQ(probe("out-" + input, "format_tags=xmp"), "");
+  }
+}
+
 }  // namespace
 }  // namespace undistort::test
