@@ -12,6 +12,7 @@ extern "C" {
 
 #include "pipeline/capture/decoder.h"
 #include "pipeline/capture/key_frames.h"
+#include "pipeline/capture/ogg_ending.h"
 #include "pipeline/ffmpeg/timing.h"
 #include "warp/error.h"
 
@@ -206,6 +207,9 @@ std::string Demuxer::shortfall() const {
   const char* format = container_->iformat->name;
   if (ends_within_a_unit()) return "the last frame is cut short";
   if (reached_ == AV_NOPTS_VALUE) return probe_complaint_;
+  if (is_named(format, "ogg") && is_seekable() && lacks_ogg_ending(*bytes_.context())) {
+    return fmt::format("it is cut off after {:.2f} s, before its last page", (reached_ - origin_) * 1e-6);
+  }
 
   std::int64_t declared =
       container_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM ? container_->duration : 0;

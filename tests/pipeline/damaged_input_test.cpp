@@ -117,5 +117,17 @@ TEST_F(Damaged, APlaylistIsNeverFollowed) {
   EXPECT_THAT(refusal<Error>("hls.mp4", "out.mp4"), HasSubstr("hls.mp4"));  // Newer FFmpeg takes it for no playlist.
 }
 
+TEST_F(Damaged, AnOggFileNeedsItsLastPage) {
+  ffmpeg(long_bars + "-f lavfi -i sine=d=3 -c:v libvpx -deadline realtime -g 10 -c:a libopus whole.ogv");
+  correct("whole.ogv", "null");
+  const std::string whole = file_content(path() / "whole.ogv");
+  for (const std::size_t size : {whole.size() * 6 / 10, whole.find("OggS", whole.size() / 2), whole.size() - 1}) {
+    write("in.ogv", whole.substr(0, size));
+    const FileReport report = attempt("in.ogv", "null");
+    EXPECT_THAT(report.damage, testing::Contains(HasSubstr("in.ogv: damaged: it is cut off after"))) << size;
+    EXPECT_GT(report.stats.frames, 20);
+  }
+}
+
 }  // namespace
 }  // namespace undistort::test
