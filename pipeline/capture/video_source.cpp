@@ -91,6 +91,7 @@ VideoSource::VideoSource(const SourceSetup& setup)
   info_.container = &demuxer_.container();
   info_.video = &video_;
   read_time_ = next_time_ = from_microseconds(demuxer_.origin(), video_);
+  if (info_.is_from("avi") && video_.codecpar->video_delay > 0) slots_.emplace(video_.codecpar->video_delay);
   choose_window(selection);
 
   const double pixels = chosen_pixels(demuxer_.container(), selection);
@@ -174,6 +175,7 @@ void VideoSource::advance() {
                     info_.name.string());
       joined_midway_ = true;
     }
+    if (slots_) slots_->add(*packet);
     if (!passed_window_) decoder_->send(packet.get());
     return;
   }
@@ -252,8 +254,8 @@ void VideoSource::give_time(AVFrame& frame) {
   const std::int64_t nominal = std::max<std::int64_t>(1, av_rescale_q(1, av_inv_q(input_rate_), video_.time_base));
   if (is_bare_stream || frame_duration(frame) <= 0)
     set_frame_duration(frame, nominal + nominal * frame.repeat_pict / 2);
-  frame.pts =
-      is_bare_stream || frame.best_effort_timestamp == AV_NOPTS_VALUE ? next_time_ : frame.best_effort_timestamp;
+  const std::int64_t stated = slots_ ? slots_->take(frame) : frame.best_effort_timestamp;
+  frame.pts = is_bare_stream || stated == AV_NOPTS_VALUE ? next_time_ : stated;
   if (frame.pts <= last_time_) frame.pts = av_sat_add64(last_time_, 1);
   last_time_ = frame.pts;
   next_time_ = av_sat_add64(frame.pts, frame_duration(frame));

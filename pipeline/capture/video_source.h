@@ -4,6 +4,7 @@
 #include <set>
 
 #include "pipeline/capture/demuxer.h"
+#include "pipeline/capture/frame_slots.h"
 #include "pipeline/capture/input_decoders.h"
 #include "pipeline/capture/source.h"
 
@@ -54,6 +55,7 @@ class VideoSource : public Source {
   bool joined_midway_ = false;  // Decoding began where earlier frames are missing, which is no damage.
   bool reported_late_stream_ = false;
 
+  std::optional<FrameSlots> slots_;  // For reordered video in AVI.
   std::int64_t last_time_ = AV_NOPTS_VALUE;
   std::int64_t next_time_ = 0;
   std::int64_t read_time_ = 0;  // Of the last video packet read.

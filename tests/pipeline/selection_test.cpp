@@ -123,5 +123,22 @@ TEST_F(Selections, AGradualRefreshIsNoPlaceToStart) {
   }
 }
 
+TEST_F(Selections, ReorderedFramesInAviKeepTheirSlots) {
+  settings.overwrite = true;
+  for (const std::string codec :
+       {"libx264 -qp 1 -x264-params open-gop=1:b-adapt=0", "mpeg4 -q:v 1", "mpeg2video -q:v 1"}) {
+    ffmpeg(numbered + "-f lavfi -i sine=d=6 -c:a pcm_s16le -g 20 -bf 3 -c:v " + codec + " in.avi");
+    settings.selection = {.duration = 0.16};
+    correct("in.avi", "out.avi");
+    EXPECT_EQ(probe("out.avi", "packet=dts", "v"), "0 1 2 3") << codec;
+    settings.selection = {};
+    correct("in.avi", "out.mov");
+    EXPECT_EQ(probe("out.mov", "stream=start_time,duration", "v"), "0.000000 6.000000") << codec;
+    settings.selection = {.start = 4.72, .duration = 0.2};
+    correct("in.avi", "out.y4m");
+    EXPECT_TRUE(pixels("out.y4m") == pixels("in.avi").substr(118 * 28800, 5 * 28800)) << codec;
+  }
+}
+
 }  // namespace
 }  // namespace undistort::test
