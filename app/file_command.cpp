@@ -103,7 +103,8 @@ void add_file_command(CLI::App& program) {
           "--duration", [&settings](double seconds) { settings.selection.duration = seconds; }, "Take only this much")
       ->type_name("SECONDS");
   command.add_option("--every", settings.selection.every, "Take every Nth frame")->type_name("N");
-  command.add_option("--rate", settings.sequence_rate, "Frames a second of an input sequence (default 25)")
+  command
+      .add_option("--rate", settings.rate, "Frames a second of a sequence or a bare stream (default: its own, or 25)")
       ->type_name("FPS");
 
   const std::vector<std::pair<std::string, DecoderChoice>> decoders = {

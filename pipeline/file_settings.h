@@ -56,8 +56,8 @@ struct FileSettings {
   DecoderChoice decoder = DecoderChoice::automatic;
   Selection selection;
   EncodeSettings encode;
-  std::string sequence_rate = "25";  // Frames a second of an input sequence: "30", "29.97" or "30000/1001".
-  std::filesystem::path stats;       // If set, receives the run's figures as JSON.
+  std::string rate;             // Frames a second of an input that has no times: "30", "29.97" or "30000/1001".
+  std::filesystem::path stats;  // If set, receives the run's figures as JSON.
   bool overwrite = false;
   std::vector<std::filesystem::path> other_inputs;  // Further files that no output may replace.
 };

@@ -47,11 +47,11 @@ const AVInputFormat& probe_format(AVIOContext& io, const std::filesystem::path& 
 
 }  // namespace
 
-Demuxer::Demuxer(const std::filesystem::path& path, const std::stop_token& stop,
+Demuxer::Demuxer(const std::filesystem::path& path, std::optional<AVRational> rate, const std::stop_token& stop,
                  const std::function<void(const AVFormatContext&)>& on_header)
     : name_(is_standard_stream(path) ? "standard input" : path),
       bytes_(path, name_, ByteStream::Direction::read, stop) {
-  open_container(path);
+  open_container(path, rate);
   on_header(*container_);
   find_video();
   const std::int64_t start =
@@ -59,7 +59,7 @@ Demuxer::Demuxer(const std::filesystem::path& path, const std::stop_token& stop,
   if (start != AV_NOPTS_VALUE) origin_ = start;
 }
 
-void Demuxer::open_container(const std::filesystem::path& path) {
+void Demuxer::open_container(const std::filesystem::path& path, std::optional<AVRational> rate) {
   const AVInputFormat& format = probe_format(*bytes_.context(), name_);
   AVFormatContext* container = allocated(avformat_alloc_context());
   container->pb = bytes_.context();
@@ -68,6 +68,7 @@ void Demuxer::open_container(const std::filesystem::path& path) {
   Dictionary options;
   options.set("protocol_whitelist", "none");
   options.set("export_xmp", "1");  // Otherwise MP4's demuxer hides that there is any.
+  if (rate) options.set("framerate", fmt::format("{}/{}", rate->num, rate->den));
   const int result = avformat_open_input(&container, stand_in_name(path).c_str(), &format, options.address());
   if (result < 0 && watch_.take_complaint() == "moov atom not found") {
     throw Error(name_.string() + ": has no index (moov atom), as after an interrupted recording or download");
@@ -104,6 +105,13 @@ void Demuxer::find_video() {
   }
   if (video_ == nullptr) throw Error(name_.string() + ": has no video stream");
   check_frame_size({video_->codecpar->width, video_->codecpar->height}, name_);
+}
+
+bool Demuxer::is_bare() const {
+  const AVInputFormat& format = *container_->iformat;
+  const bool takes_rate =
+      format.priv_class != nullptr && av_opt_find(container_->priv_data, "framerate", nullptr, 0, 0) != nullptr;
+  return takes_rate || (format.flags & AVFMT_NOTIMESTAMPS) != 0 || is_named(format.name, "mpjpeg");
 }
 
 std::int64_t Demuxer::time_below_zero() const {

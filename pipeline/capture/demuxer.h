@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "pipeline/ffmpeg/byte_stream.h"
@@ -12,7 +13,8 @@ namespace undistort {
 class Demuxer {
  public:
   // Throws Error unless the input is media with a video stream. `on_header` sees what is known before probing.
-  Demuxer(const std::filesystem::path& path, const std::stop_token& stop,
+  // `rate` is for a format that has no times.
+  Demuxer(const std::filesystem::path& path, std::optional<AVRational> rate, const std::stop_token& stop,
           const std::function<void(const AVFormatContext&)>& on_header);
 
   AVFormatContext& container() const { return *container_; }
@@ -20,6 +22,8 @@ class Demuxer {
   AVStream& video() const { return *video_; }
   const std::filesystem::path& name() const { return name_; }
   bool is_seekable() const { return bytes_.context()->seekable != 0; }
+  // Whether the input is just one picture after another, with no times.
+  bool is_bare() const;
   // When the video begins, in microseconds.
   std::int64_t origin() const { return origin_; }
   // How long before zero the content begins, in microseconds. FFmpeg counts a clock that is about to wrap that way.
@@ -40,7 +44,7 @@ class Demuxer {
     std::int64_t next = AV_NOPTS_VALUE;
   };
 
-  void open_container(const std::filesystem::path& path);
+  void open_container(const std::filesystem::path& path, std::optional<AVRational> rate);
   void find_video();
   bool seek(std::int64_t ticks);
   bool reads_whole_key_frame();

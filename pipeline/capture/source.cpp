@@ -1,5 +1,8 @@
 #include "pipeline/capture/source.h"
 
+extern "C" {
+#include <libavutil/parseutils.h>
+}
 #include <spdlog/fmt/fmt.h>
 
 #include "pipeline/capture/still_source.h"
@@ -34,6 +37,14 @@ std::vector<std::string> DamageLog::lines(const std::filesystem::path& input) co
   std::vector<std::string> all = lines_;
   if (unlisted_ > 0) all.push_back(fmt::format("{}: damaged in {} more places", input.string(), unlisted_));
   return all;
+}
+
+std::optional<AVRational> requested_rate(const FileSettings& settings) {
+  if (settings.rate.empty()) return std::nullopt;
+  AVRational rate{};
+  if (av_parse_video_rate(&rate, settings.rate.c_str()) < 0)
+    throw UsageError("--rate: '" + settings.rate + "' is not a frame rate");
+  return rate;
 }
 
 std::vector<std::filesystem::path> source_files(const std::filesystem::path& input) {

@@ -1,9 +1,5 @@
 #include "pipeline/capture/still_source.h"
 
-extern "C" {
-#include <libavutil/parseutils.h>
-}
-
 #include <algorithm>
 
 #include "config/log.h"
@@ -13,12 +9,6 @@ extern "C" {
 
 namespace undistort {
 namespace {
-
-AVRational parse_rate(const std::string& text) {
-  AVRational rate{};
-  if (av_parse_video_rate(&rate, text.c_str()) < 0) throw UsageError("--rate: '" + text + "' is not a frame rate");
-  return rate;
-}
 
 void report_gaps(const std::filesystem::path& input, const std::vector<std::int64_t>& numbers) {
   const auto gap = std::ranges::adjacent_find(numbers, [](std::int64_t a, std::int64_t b) { return b != a + 1; });
@@ -54,7 +44,7 @@ StillSource::StillSource(const SourceSetup& setup, std::optional<NamePattern> pa
   const std::vector<std::int64_t> numbers = pattern_ ? pattern_->existing_numbers() : std::vector<std::int64_t>{1};
   if (numbers.empty()) throw Error(input.string() + ": no file has this name or fits it as a pattern");
   report_gaps(input, numbers);
-  const AVRational rate = parse_rate(settings.sequence_rate);
+  const AVRational rate = requested_rate(settings).value_or(AVRational{25, 1});
   numbers_ = select_numbers(numbers, settings.selection, av_q2d(rate));
 
   info_.name = input;

@@ -14,6 +14,7 @@ extern "C" {
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/timing.h"
 #include "pipeline/ordered_tasks.h"
+#include "warp/error.h"
 
 namespace undistort {
 namespace {
@@ -39,6 +40,15 @@ AVRational nominal_rate(AVFormatContext& container, AVStream& video) {
   if (guessed.num > 0 && guessed.den > 0 && (average <= 0 || av_q2d(guessed) <= std::max(4 * average, 120.0)))
     return guessed;
   return average > 0 ? video.avg_frame_rate : AVRational{25, 1};
+}
+
+AVRational input_rate(const Demuxer& demuxer, std::optional<AVRational> requested) {
+  const AVRational own = nominal_rate(demuxer.container(), demuxer.video());
+  if (requested && !demuxer.is_bare() && av_cmp_q(*requested, own) != 0) {
+    throw UsageError(demuxer.name().string() +
+                     ": has frame times of its own, which are kept; --rate is for sequences and bare streams");
+  }
+  return requested.value_or(own);
 }
 
 // An estimate; 0 if there is none.
@@ -73,14 +83,16 @@ int display_quarter_turns(const AVStream& video) {
 }  // namespace
 
 VideoSource::VideoSource(const SourceSetup& setup)
-    : demuxer_(setup.input, setup.stop,
+    : demuxer_(setup.input, requested_rate(setup.settings), setup.stop,
                [&](const AVFormatContext& header) {
                  setup.backend.expect(chosen_pixels(header, setup.settings.selection));
                }),
       video_(demuxer_.video()),
       decoders_(setup.settings.decoder, demuxer_.name(), setup.backend),
       known_streams_(demuxer_.container().nb_streams),
-      input_rate_(nominal_rate(demuxer_.container(), video_)) {
+      input_rate_(input_rate(demuxer_, requested_rate(setup.settings))),
+      counts_frames_((demuxer_.container().iformat->flags & AVFMT_NOTIMESTAMPS) != 0 ||
+                     (demuxer_.is_bare() && !setup.settings.rate.empty())) {
   const Selection& selection = setup.settings.selection;
   info_.name = demuxer_.name();
   info_.codec = video_.codecpar->codec_id;
@@ -214,10 +226,10 @@ void VideoSource::queue_video(PacketPtr packet) {
   const std::int64_t time = packet_time(*packet);
   if (time != AV_NOPTS_VALUE) read_time_ = time;
   if (read_time_ >= begin_ && read_time_ < end_ && (packet->flags & AV_PKT_FLAG_DISCARD) == 0) ++packets_in_window_;
-  // Up to the window, each key frame makes all before it needless.
+  // Up to the window, each key frame makes all before it needless, unless frames are timed by counting them.
   if (!reached_window_) {
-    const bool is_early =
-        packet->pts != AV_NOPTS_VALUE && packet->pts <= begin_ && video_packets_.size() < max_skipped_packets;
+    const bool is_early = !counts_frames_ && packet->pts != AV_NOPTS_VALUE && packet->pts <= begin_ &&
+                          video_packets_.size() < max_skipped_packets;
     if (is_early && is_whole_key_frame(*packet, *parameters_)) video_packets_.clear();
     reached_window_ = !is_early;
   }
@@ -250,12 +262,11 @@ void VideoSource::pass_on(PacketPtr packet) {
 
 // Frames with no time follow the one before, as do those whose time does not rise.
 void VideoSource::give_time(AVFrame& frame) {
-  const bool is_bare_stream = (info_.container->iformat->flags & AVFMT_NOTIMESTAMPS) != 0;
   const std::int64_t nominal = std::max<std::int64_t>(1, av_rescale_q(1, av_inv_q(input_rate_), video_.time_base));
-  if (is_bare_stream || frame_duration(frame) <= 0)
+  if (counts_frames_ || frame_duration(frame) <= 0)
     set_frame_duration(frame, nominal + nominal * frame.repeat_pict / 2);
   const std::int64_t stated = slots_ ? slots_->take(frame) : frame.best_effort_timestamp;
-  frame.pts = is_bare_stream || stated == AV_NOPTS_VALUE ? next_time_ : stated;
+  frame.pts = counts_frames_ || stated == AV_NOPTS_VALUE ? next_time_ : stated;
   if (frame.pts <= last_time_) frame.pts = av_sat_add64(last_time_, 1);
   last_time_ = frame.pts;
   next_time_ = av_sat_add64(frame.pts, frame_duration(frame));

@@ -42,7 +42,8 @@ class VideoSource : public Source {
   std::unique_ptr<Decoder> decoder_;
   const unsigned known_streams_;
   const AVRational input_rate_;
-  std::int64_t begin_ = 0;  // The window, in the video's ticks.
+  const bool counts_frames_;  // Times follow from that rate alone.
+  std::int64_t begin_ = 0;    // The window, in the video's ticks.
   std::int64_t end_ = 0;
 
   std::deque<PacketPtr> video_packets_;  // Before the window: those since the last key frame.

@@ -86,8 +86,9 @@ TEST_F(Selections, ASequenceKeepsItsNumbersAcrossAGap) {
 TEST_F(Selections, AVideoBecomesASequenceAndBack) {
   ffmpeg(bars + "-c:v png in.mov");
   correct("in.mov", "frame-%03d.png");
-  settings.sequence_rate = "30000/1001";
+  settings.rate = "30000/1001";
   correct("frame-%03d.png", "out.mkv");
+  settings.rate.clear();
   EXPECT_TRUE(std::filesystem::exists(path() / "frame-001.png"));
   EXPECT_TRUE(pixels("out.mkv", "rgb24") == pixels("in.mov"));
   EXPECT_EQ(probe("out.mkv", "stream=r_frame_rate"), "30000/1001");
@@ -138,6 +139,21 @@ TEST_F(Selections, ReorderedFramesInAviKeepTheirSlots) {
     correct("in.avi", "out.y4m");
     EXPECT_TRUE(pixels("out.y4m") == pixels("in.avi").substr(118 * 28800, 5 * 28800)) << codec;
   }
+}
+
+TEST_F(Selections, ARateTimesBareStreamsAndIsRefusedForOthers) {
+  ffmpeg(bars + "in.mjpeg in.h264 in.m2v -f image2pipe -c:v png in.pngs in.mp4");
+  settings.rate = "10";
+  settings.overwrite = true;
+  for (const std::string input : {"in.mjpeg", "in.h264", "in.m2v", "in.pngs"}) {
+    settings.selection = {};
+    correct(input, "out.mov");
+    EXPECT_EQ(probe("out.mov", "stream=avg_frame_rate,duration,nb_read_frames"), "10/1 1.000000 10") << input;
+    settings.selection = {.start = 0.7};
+    correct(input, "out.mov");
+    EXPECT_EQ(probe("out.mov", "stream=nb_read_frames"), "3") << input;
+  }
+  EXPECT_THAT(refusal<UsageError>("in.mp4", "out.mp4"), HasSubstr("--rate is for sequences and bare streams"));
 }
 
 }  // namespace
