@@ -132,6 +132,12 @@ bool Container::holds(const AVCodecParameters& stream, const AVCodecParameters& 
   return accepted;
 }
 
+bool Container::objects_to_rate(const AVCodecParameters& video) const {
+  Container at_common_rate = *this;
+  at_common_rate.frame_rate_ = {25, 1};
+  return !holds(video, video) && at_common_rate.holds(video, video);
+}
+
 MuxerPtr Container::new_muxer() const {
   AVFormatContext* muxer = nullptr;
   avformat_alloc_output_context2(&muxer, format_, nullptr, stand_in_.c_str());

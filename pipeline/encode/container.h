@@ -35,6 +35,8 @@ class Container {
   bool holds_video(AVCodecID codec) const;
   // Whether it takes this stream beside that video, as a trial header shows.
   bool holds(const AVCodecParameters& stream, const AVCodecParameters& video) const;
+  // Whether it refuses this video only for its frame rate.
+  bool objects_to_rate(const AVCodecParameters& video) const;
 
   MuxerPtr new_muxer() const;
   // Adds a stream with a copy of these parameters, less a codec tag that means nothing here.

@@ -96,7 +96,9 @@ VideoEncoder::VideoEncoder(const SinkSetup& setup, const Container& container)
   }
   if (first_refusal.empty())
     first_refusal = name_.string() + ": holds no installed codec that keeps the input's quality; name one with --codec";
-  throw UsageError(first_refusal + (is_named_codec || container.is("matroska") ? "" : ", or use .mkv"));
+  const bool suggests_matroska =
+      !is_named_codec && !container.is("matroska") && first_refusal.find("use .mkv") == std::string::npos;
+  throw UsageError(first_refusal + (suggests_matroska ? ", or use .mkv" : ""));
 }
 
 void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& setup, const Container& container) {
@@ -151,7 +153,11 @@ void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& 
   check(avcodec_parameters_from_context(parameters_.get(), context_.get()), name_, "describe the video");
   // Apple's players take HEVC only under this tag.
   if (encoder.id == AV_CODEC_ID_HEVC && container.is_mp4_family()) parameters_->codec_tag = MKTAG('h', 'v', 'c', '1');
-  if (!container.holds_only_pictures() && !container.holds(*parameters_, *parameters_)) throw UsageError(misfit);
+  if (!container.holds_only_pictures() && !container.holds(*parameters_, *parameters_)) {
+    if (!container.objects_to_rate(*parameters_)) throw UsageError(misfit);
+    throw UsageError(fmt::format("{}: this type of file cannot hold {:g} frames a second; use .mkv or .mov",
+                                 name_.string(), av_q2d(setup.source.frame_rate)));
+  }
 
   JpegCodec* codec = encoder.id == AV_CODEC_ID_MJPEG ? gpu_jpeg_encoder(setup.gpu, pixels) : nullptr;
   const std::optional<int> quality = equivalent_jpeg_quality(*context_, setup.settings.encode, setup.first);

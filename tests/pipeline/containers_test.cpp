@@ -280,5 +280,14 @@ TEST_F(Containers, AVideosXmpIsNamedWhenLeftOut) {
   }
 }
 
+TEST_F(Containers, ARateThatMxfLacksIsNamedAsTheCause) {
+  ffmpeg(bars + "in.mxf");
+  settings.selection.every = 2;
+  EXPECT_THAT(refusal<UsageError>("in.mxf", "out.mxf"),
+              testing::EndsWith("cannot hold 12.5 frames a second; use .mkv or .mov"));
+  correct("in.mxf", "out.mov");
+  EXPECT_EQ(probe("out.mov", "frame=pts_time").substr(0, 17), "0.000000 0.080000");
+}
+
 }  // namespace
 }  // namespace undistort::test
