@@ -116,6 +116,11 @@ void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& 
   const AVPixelFormat pixels =
       choose_pixel_format(wanted, is_uncompressed ? container.uncompressed_formats() : encoder_pixel_formats(encoder),
                           setup.settings.encode, subject);
+  // libvpx codes alpha beside the picture, where only Matroska has a place for it.
+  if (is_named(avcodec_get_name(encoder.id), "vp8,vp9") && has_flag(pixels, AV_PIX_FMT_FLAG_ALPHA) &&
+      !container.is("matroska,webm")) {
+    throw UsageError(subject + " cannot hold alpha in this type of file; use .mkv or .webm, or --pix-fmt yuv420p");
+  }
   // Between RGB and YUV, samples are rounded.
   const bool changes_model = color_model(wanted) != ColorModel::gray && color_model(pixels) != color_model(wanted);
   if (lossless && changes_model && !container.holds_only_pictures() && setup.settings.encode.pixel_format.empty()) {

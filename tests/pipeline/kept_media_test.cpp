@@ -171,6 +171,8 @@ TEST_F(Kept, AlphaInWebm) {
   correct("in.webm", "out.webm");
   const std::string alpha = ffmpeg("-c:v libvpx-vp9 -i out.webm -vf alphaextract -f rawvideo -pix_fmt gray -");
   EXPECT_NEAR(static_cast<std::uint8_t>(alpha.at(100)), 100, 3);
+  settings.encode.codec = "vp9";
+  EXPECT_THAT(refusal<UsageError>("in.webm", "out.mp4"), AllOf(HasSubstr("cannot hold alpha"), HasSubstr(".mkv")));
 }
 
 }  // namespace
