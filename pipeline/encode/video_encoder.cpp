@@ -225,7 +225,9 @@ PacketPtr VideoEncoder::receive() {
   if (!packet) return nullptr;
   const std::int64_t number = packet->pts;
   packet->pts = time_of(number);
-  packet->dts = packet->dts == AV_NOPTS_VALUE ? packet->pts : time_of(packet->dts);
+  // x265 gives a random decoding time in a clip that is shorter than its reordering delay.
+  const bool has_sound_dts = packet->dts >= number - deepest_reordering && packet->dts <= number;
+  packet->dts = has_sound_dts ? time_of(packet->dts) : packet->pts;
   packet->duration = time_of(number + 1) - packet->pts;
   for (; first_number_ < number - deepest_reordering; ++first_number_) times_.pop_front();
   return packet;

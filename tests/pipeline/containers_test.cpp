@@ -289,5 +289,12 @@ TEST_F(Containers, ARateThatMxfLacksIsNamedAsTheCause) {
   EXPECT_EQ(probe("out.mov", "frame=pts_time").substr(0, 17), "0.000000 0.080000");
 }
 
+TEST_F(Containers, AVeryShortHevcClipHasSoundTimes) {
+  ffmpeg(bars + "-frames:v 2 in.y4m");
+  settings.encode.codec = "libx265";
+  correct("in.y4m", "out.mp4");
+  EXPECT_EQ(probe("out.mp4", "packet=pts_time"), "0.000000 0.040000");
+}
+
 }  // namespace
 }  // namespace undistort::test
