@@ -11,6 +11,8 @@ extern "C" {
 #include <utility>
 
 #include "pipeline/capture/decoder.h"
+#include "pipeline/capture/key_frames.h"
+#include "pipeline/capture/ogg_ending.h"
 #include "pipeline/ffmpeg/timing.h"
 #include "warp/error.h"
 
@@ -45,11 +47,11 @@ const AVInputFormat& probe_format(AVIOContext& io, const std::filesystem::path& 
 
 }  // namespace
 
-Demuxer::Demuxer(const std::filesystem::path& path, const std::stop_token& stop,
+Demuxer::Demuxer(const std::filesystem::path& path, std::optional<AVRational> rate, const std::stop_token& stop,
                  const std::function<void(const AVFormatContext&)>& on_header)
     : name_(is_standard_stream(path) ? "standard input" : path),
       bytes_(path, name_, ByteStream::Direction::read, stop) {
-  open_container(path);
+  open_container(path, rate);
   on_header(*container_);
   find_video();
   const std::int64_t start =
@@ -57,7 +59,7 @@ Demuxer::Demuxer(const std::filesystem::path& path, const std::stop_token& stop,
   if (start != AV_NOPTS_VALUE) origin_ = start;
 }
 
-void Demuxer::open_container(const std::filesystem::path& path) {
+void Demuxer::open_container(const std::filesystem::path& path, std::optional<AVRational> rate) {
   const AVInputFormat& format = probe_format(*bytes_.context(), name_);
   AVFormatContext* container = allocated(avformat_alloc_context());
   container->pb = bytes_.context();
@@ -65,6 +67,8 @@ void Demuxer::open_container(const std::filesystem::path& path) {
   container->io_open = refuse_other_files;
   Dictionary options;
   options.set("protocol_whitelist", "none");
+  options.set("export_xmp", "1");  // Otherwise MP4's demuxer hides that there is any.
+  if (rate) options.set("framerate", fmt::format("{}/{}", rate->num, rate->den));
   const int result = avformat_open_input(&container, stand_in_name(path).c_str(), &format, options.address());
   if (result < 0 && watch_.take_complaint() == "moov atom not found") {
     throw Error(name_.string() + ": has no index (moov atom), as after an interrupted recording or download");
@@ -103,13 +107,47 @@ void Demuxer::find_video() {
   check_frame_size({video_->codecpar->width, video_->codecpar->height}, name_);
 }
 
-bool Demuxer::skip_towards(std::int64_t time) {
-  // Indexes go by decoding time, and other streams may be stored a little ahead.
-  const std::int64_t target = time - 2 * AV_TIME_BASE;
-  if (target <= origin_ || !is_seekable() || !is_named(container_->iformat->name, indexed_formats)) {
-    return false;
+bool Demuxer::is_bare() const {
+  const AVInputFormat& format = *container_->iformat;
+  const bool takes_rate =
+      format.priv_class != nullptr && av_opt_find(container_->priv_data, "framerate", nullptr, 0, 0) != nullptr;
+  return takes_rate || (format.flags & AVFMT_NOTIMESTAMPS) != 0 || is_named(format.name, "mpjpeg");
+}
+
+std::int64_t Demuxer::time_below_zero() const {
+  // Elsewhere, sound before zero is an encoder's priming, which is meant to be hidden.
+  const bool counts_sound =
+      is_named(container_->iformat->name, "mpegts,mpeg") && container_->start_time != AV_NOPTS_VALUE;
+  return -std::min<std::int64_t>({0, origin_, counts_sound ? container_->start_time : 0});
+}
+
+bool Demuxer::seek(std::int64_t ticks) {
+  return av_seek_frame(container_.get(), video_->index, ticks, AVSEEK_FLAG_BACKWARD) >= 0;
+}
+
+bool Demuxer::reads_whole_key_frame() {
+  const PacketPtr packet = new_packet();
+  for (; av_read_frame(container_.get(), packet.get()) >= 0; av_packet_unref(packet.get())) {
+    if (packet->stream_index == video_->index) return is_whole_key_frame(*packet, *video_->codecpar);
   }
-  return av_seek_frame(container_.get(), video_->index, from_microseconds(target, *video_), AVSEEK_FLAG_BACKWARD) >= 0;
+  return false;
+}
+
+void Demuxer::skip_towards(std::int64_t time) {
+  if (!is_seekable() || !is_named(container_->iformat->name, indexed_formats)) return;
+  bool has_moved = false;
+  // Indexes go by decoding time, and other streams may be stored a little ahead.
+  for (std::int64_t margin = 2 * AV_TIME_BASE; time - margin > origin_; margin *= 2) {
+    const std::int64_t target = from_microseconds(time - margin, *video_);
+    if (!seek(target)) break;
+    has_moved = true;
+    if (reads_whole_key_frame() && seek(target)) return;
+  }
+  if (!has_moved) return;
+  const AVIndexEntry* first = avformat_index_get_entry(video_, 0);
+  if (!seek(first != nullptr ? first->timestamp : from_microseconds(origin_, *video_))) {
+    throw Error(name_.string() + ": has no key frame before --start that its index leads to");
+  }
 }
 
 PacketPtr Demuxer::read() {
@@ -177,6 +215,9 @@ std::string Demuxer::shortfall() const {
   const char* format = container_->iformat->name;
   if (ends_within_a_unit()) return "the last frame is cut short";
   if (reached_ == AV_NOPTS_VALUE) return probe_complaint_;
+  if (is_named(format, "ogg") && is_seekable() && lacks_ogg_ending(*bytes_.context())) {
+    return fmt::format("it is cut off after {:.2f} s, before its last page", (reached_ - origin_) * 1e-6);
+  }
 
   std::int64_t declared =
       container_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM ? container_->duration : 0;

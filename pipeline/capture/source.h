@@ -27,6 +27,7 @@ struct TimeWindow {
   static constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
   std::int64_t begin = std::numeric_limits<std::int64_t>::min();
   std::int64_t end = unbounded;
+  std::int64_t skipped = 0;  // From the input's first frame to `begin`.
   std::int64_t shift = 0;
 };
 
@@ -83,6 +84,9 @@ class Source {
   SourceInfo info_;
   DamageLog damage_;
 };
+
+// The rate that --rate names, if it is given. Throws UsageError.
+std::optional<AVRational> requested_rate(const FileSettings& settings);
 
 // The files behind an input: the one that has this very name, or else the members of a sequence.
 std::vector<std::filesystem::path> source_files(const std::filesystem::path& input);

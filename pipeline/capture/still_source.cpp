@@ -1,9 +1,5 @@
 #include "pipeline/capture/still_source.h"
 
-extern "C" {
-#include <libavutil/parseutils.h>
-}
-
 #include <algorithm>
 
 #include "config/log.h"
@@ -13,12 +9,6 @@ extern "C" {
 
 namespace undistort {
 namespace {
-
-AVRational parse_rate(const std::string& text) {
-  AVRational rate{};
-  if (av_parse_video_rate(&rate, text.c_str()) < 0) throw UsageError("--rate: '" + text + "' is not a frame rate");
-  return rate;
-}
 
 void report_gaps(const std::filesystem::path& input, const std::vector<std::int64_t>& numbers) {
   const auto gap = std::ranges::adjacent_find(numbers, [](std::int64_t a, std::int64_t b) { return b != a + 1; });
@@ -47,13 +37,14 @@ StillSource::StillSource(const SourceSetup& setup, std::optional<NamePattern> pa
       ring_(setup.ring),
       backend_(setup.backend),
       needs_hardware_(setup.settings.decoder == DecoderChoice::hardware),
+      levels_(levels_for(setup.settings.engine.sampling.interpolation)),
       decoders_(setup.settings.decoder, setup.input, setup.backend) {
   const std::filesystem::path& input = setup.input;
   const FileSettings& settings = setup.settings;
   const std::vector<std::int64_t> numbers = pattern_ ? pattern_->existing_numbers() : std::vector<std::int64_t>{1};
   if (numbers.empty()) throw Error(input.string() + ": no file has this name or fits it as a pattern");
   report_gaps(input, numbers);
-  const AVRational rate = parse_rate(settings.sequence_rate);
+  const AVRational rate = requested_rate(settings).value_or(AVRational{25, 1});
   numbers_ = select_numbers(numbers, settings.selection, av_q2d(rate));
 
   info_.name = input;
@@ -69,7 +60,7 @@ std::filesystem::path StillSource::path_at(std::size_t index) const {
 }
 
 DecodedStill StillSource::decode(std::size_t index) {
-  return decode_still(path_at(index), ring_, std::bind_front(&InputDecoders::open_picture, &decoders_));
+  return decode_still(path_at(index), ring_, std::bind_front(&InputDecoders::open_picture, &decoders_), levels_);
 }
 
 // It goes alone, since its size and codec decide where the rest are decoded.

@@ -10,9 +10,11 @@ extern "C" {
 #include <utility>
 
 #include "config/log.h"
+#include "pipeline/capture/key_frames.h"
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/timing.h"
 #include "pipeline/ordered_tasks.h"
+#include "warp/error.h"
 
 namespace undistort {
 namespace {
@@ -38,6 +40,15 @@ AVRational nominal_rate(AVFormatContext& container, AVStream& video) {
   if (guessed.num > 0 && guessed.den > 0 && (average <= 0 || av_q2d(guessed) <= std::max(4 * average, 120.0)))
     return guessed;
   return average > 0 ? video.avg_frame_rate : AVRational{25, 1};
+}
+
+AVRational input_rate(const Demuxer& demuxer, std::optional<AVRational> requested) {
+  const AVRational own = nominal_rate(demuxer.container(), demuxer.video());
+  if (requested && !demuxer.is_bare() && av_cmp_q(*requested, own) != 0) {
+    throw UsageError(demuxer.name().string() +
+                     ": has frame times of its own, which are kept; --rate is for sequences and bare streams");
+  }
+  return requested.value_or(own);
 }
 
 // An estimate; 0 if there is none.
@@ -72,14 +83,16 @@ int display_quarter_turns(const AVStream& video) {
 }  // namespace
 
 VideoSource::VideoSource(const SourceSetup& setup)
-    : demuxer_(setup.input, setup.stop,
+    : demuxer_(setup.input, requested_rate(setup.settings), setup.stop,
                [&](const AVFormatContext& header) {
                  setup.backend.expect(chosen_pixels(header, setup.settings.selection));
                }),
       video_(demuxer_.video()),
       decoders_(setup.settings.decoder, demuxer_.name(), setup.backend),
       known_streams_(demuxer_.container().nb_streams),
-      input_rate_(nominal_rate(demuxer_.container(), video_)) {
+      input_rate_(input_rate(demuxer_, requested_rate(setup.settings))),
+      counts_frames_((demuxer_.container().iformat->flags & AVFMT_NOTIMESTAMPS) != 0 ||
+                     (demuxer_.is_bare() && !setup.settings.rate.empty())) {
   const Selection& selection = setup.settings.selection;
   info_.name = demuxer_.name();
   info_.codec = video_.codecpar->codec_id;
@@ -90,6 +103,7 @@ VideoSource::VideoSource(const SourceSetup& setup)
   info_.container = &demuxer_.container();
   info_.video = &video_;
   read_time_ = next_time_ = from_microseconds(demuxer_.origin(), video_);
+  if (info_.is_from("avi") && video_.codecpar->video_delay > 0) slots_.emplace(video_.codecpar->video_delay);
   choose_window(selection);
 
   const double pixels = chosen_pixels(demuxer_.container(), selection);
@@ -104,19 +118,20 @@ VideoSource::VideoSource(const SourceSetup& setup)
 
 void VideoSource::choose_window(const Selection& selection) {
   TimeWindow& window = info_.window;
-  window.shift = std::llround(selection.start * AV_TIME_BASE);
-  if (window.shift > 0) window.begin = demuxer_.origin() + window.shift;
+  window.skipped = std::llround(selection.start * AV_TIME_BASE);
+  window.shift = window.skipped - demuxer_.time_below_zero();  // An MP4 file would hide what lies there.
+  if (window.skipped > 0) window.begin = demuxer_.origin() + window.skipped;
   if (selection.duration)
-    window.end = demuxer_.origin() + window.shift + std::llround(*selection.duration * AV_TIME_BASE);
+    window.end = demuxer_.origin() + window.skipped + std::llround(*selection.duration * AV_TIME_BASE);
   // A time base may be as coarse as a frame, so only a microsecond's rounding is forgiven.
   const auto first_tick_from = [this](std::int64_t time) {
     return av_rescale_q_rnd(time - 1, microseconds, video_.time_base, AV_ROUND_UP);
   };
-  begin_ = window.shift > 0 ? first_tick_from(window.begin) : window.begin;
+  begin_ = window.skipped > 0 ? first_tick_from(window.begin) : window.begin;
   end_ = selection.duration ? first_tick_from(window.end) : window.end;
-  reached_window_ = window.shift == 0;
-  joined_midway_ = window.shift > 0;
-  if (window.shift > 0) demuxer_.skip_towards(window.begin);
+  reached_window_ = window.skipped == 0;
+  joined_midway_ = window.skipped > 0;
+  if (window.skipped > 0) demuxer_.skip_towards(window.begin);
 
   info_.expected_frames =
       std::llround(chosen_frames(*info_.container, video_, input_rate_, selection) / selection.every);
@@ -174,6 +189,7 @@ void VideoSource::advance() {
                     info_.name.string());
       joined_midway_ = true;
     }
+    if (slots_) slots_->add(*packet);
     if (!passed_window_) decoder_->send(packet.get());
     return;
   }
@@ -212,11 +228,11 @@ void VideoSource::queue_video(PacketPtr packet) {
   const std::int64_t time = packet_time(*packet);
   if (time != AV_NOPTS_VALUE) read_time_ = time;
   if (read_time_ >= begin_ && read_time_ < end_ && (packet->flags & AV_PKT_FLAG_DISCARD) == 0) ++packets_in_window_;
-  // Up to the window, each key frame makes all before it needless.
+  // Up to the window, each key frame makes all before it needless, unless frames are timed by counting them.
   if (!reached_window_) {
-    const bool is_early =
-        packet->pts != AV_NOPTS_VALUE && packet->pts <= begin_ && video_packets_.size() < max_skipped_packets;
-    if (is_early && (packet->flags & AV_PKT_FLAG_KEY) != 0) video_packets_.clear();
+    const bool is_early = !counts_frames_ && packet->pts != AV_NOPTS_VALUE && packet->pts <= begin_ &&
+                          video_packets_.size() < max_skipped_packets;
+    if (is_early && is_whole_key_frame(*packet, *parameters_)) video_packets_.clear();
     reached_window_ = !is_early;
   }
   video_packets_.push_back(std::move(packet));
@@ -248,12 +264,11 @@ void VideoSource::pass_on(PacketPtr packet) {
 
 // Frames with no time follow the one before, as do those whose time does not rise.
 void VideoSource::give_time(AVFrame& frame) {
-  const bool is_bare_stream = (info_.container->iformat->flags & AVFMT_NOTIMESTAMPS) != 0;
   const std::int64_t nominal = std::max<std::int64_t>(1, av_rescale_q(1, av_inv_q(input_rate_), video_.time_base));
-  if (is_bare_stream || frame_duration(frame) <= 0)
+  if (counts_frames_ || frame_duration(frame) <= 0)
     set_frame_duration(frame, nominal + nominal * frame.repeat_pict / 2);
-  frame.pts =
-      is_bare_stream || frame.best_effort_timestamp == AV_NOPTS_VALUE ? next_time_ : frame.best_effort_timestamp;
+  const std::int64_t stated = slots_ ? slots_->take(frame) : frame.best_effort_timestamp;
+  frame.pts = counts_frames_ || stated == AV_NOPTS_VALUE ? next_time_ : stated;
   if (frame.pts <= last_time_) frame.pts = av_sat_add64(last_time_, 1);
   last_time_ = frame.pts;
   next_time_ = av_sat_add64(frame.pts, frame_duration(frame));

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "pipeline/capture/demuxer.h"
+#include "pipeline/capture/frame_slots.h"
 #include "pipeline/capture/input_decoders.h"
 #include "pipeline/capture/source.h"
 
@@ -41,7 +42,8 @@ class VideoSource : public Source {
   std::unique_ptr<Decoder> decoder_;
   const unsigned known_streams_;
   const AVRational input_rate_;
-  std::int64_t begin_ = 0;  // The window, in the video's ticks.
+  const bool counts_frames_;  // Times follow from that rate alone.
+  std::int64_t begin_ = 0;    // The window, in the video's ticks.
   std::int64_t end_ = 0;
 
   std::deque<PacketPtr> video_packets_;  // Before the window: those since the last key frame.
@@ -54,6 +56,7 @@ class VideoSource : public Source {
   bool joined_midway_ = false;  // Decoding began where earlier frames are missing, which is no damage.
   bool reported_late_stream_ = false;
 
+  std::optional<FrameSlots> slots_;  // For reordered video in AVI.
   std::int64_t last_time_ = AV_NOPTS_VALUE;
   std::int64_t next_time_ = 0;
   std::int64_t read_time_ = 0;  // Of the last video packet read.

@@ -27,12 +27,16 @@ class Container {
   bool has_fixed_rate() const;
   bool holds_rotation() const;
   bool holds_chapters() const;
+  // A transport stream of 192-byte packets, as on Blu-ray discs and AVCHD cameras.
+  bool is_blu_ray() const { return is_blu_ray_; }
   // Empty if it holds any.
   std::vector<AVPixelFormat> uncompressed_formats() const;
 
   bool holds_video(AVCodecID codec) const;
   // Whether it takes this stream beside that video, as a trial header shows.
   bool holds(const AVCodecParameters& stream, const AVCodecParameters& video) const;
+  // Whether it refuses this video only for its frame rate.
+  bool objects_to_rate(const AVCodecParameters& video) const;
 
   MuxerPtr new_muxer() const;
   // Adds a stream with a copy of these parameters, less a codec tag that means nothing here.
@@ -42,6 +46,7 @@ class Container {
   const AVOutputFormat* format_;
   std::string stand_in_;
   AVRational frame_rate_;
+  bool is_blu_ray_;
 };
 
 }  // namespace undistort

@@ -13,6 +13,9 @@ namespace undistort {
 namespace {
 
 constexpr std::int64_t deepest_reordering = 64;  // Frames.
+// Their streams cannot say that they are full range.
+constexpr const char* limited_range_codecs =
+    "mpeg1video,mpeg2video,mpeg4,msmpeg4v2,msmpeg4v3,wmv1,wmv2,flv1,h263,h263p,theora,vp8,prores,dnxhd,dvvideo,cfhd";
 
 std::vector<const AVCodec*> default_encoders(const SourceInfo& source, const Container& container) {
   std::vector<AVCodecID> codecs;
@@ -50,6 +53,14 @@ ColorRules color_rules(AVCodecID codec, const Container& container) {
                                                                                : ColorRules::untagged;
 }
 
+void check_whole_chroma(Size size, AVPixelFormat pixels, const std::string& subject) {
+  const AVPixFmtDescriptor& about = *av_pix_fmt_desc_get(pixels);
+  if (size.width % (1 << about.log2_chroma_w) == 0 && size.height % (1 << about.log2_chroma_h) == 0) return;
+  throw UsageError(
+      fmt::format("{} cannot hold {} at the odd size {}; choose an even --size, or a --pix-fmt such as yuv444p",
+                  subject, about.name, to_string(size)));
+}
+
 }  // namespace
 
 VideoEncoder::VideoEncoder(const SinkSetup& setup, const Container& container)
@@ -76,14 +87,18 @@ VideoEncoder::VideoEncoder(const SinkSetup& setup, const Container& container)
       continue;
     }
     if (!is_named_codec && !container.holds_only_pictures() && encoder->id != setup.source.codec) {
-      logger().info("{}: coding with {}{}", name_.string(), encoder->name,
-                    lossless ? ", losslessly like the input; --codec libx264 gives a smaller file" : "");
+      if (!lossless && !first_refusal.empty()) logger().warn("{}", first_refusal);
+      logger().info(
+          "{}: coding with {}{}", name_.string(), encoder->name,
+          lossless ? ", losslessly like the input; --codec libx264 --pix-fmt yuv420p gives a smaller file" : "");
     }
     return;
   }
   if (first_refusal.empty())
     first_refusal = name_.string() + ": holds no installed codec that keeps the input's quality; name one with --codec";
-  throw UsageError(first_refusal + (is_named_codec || container.is("matroska") ? "" : ", or use .mkv"));
+  const bool suggests_matroska =
+      !is_named_codec && !container.is("matroska") && first_refusal.find("use .mkv") == std::string::npos;
+  throw UsageError(first_refusal + (suggests_matroska ? ", or use .mkv" : ""));
 }
 
 void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& setup, const Container& container) {
@@ -101,6 +116,11 @@ void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& 
   const AVPixelFormat pixels =
       choose_pixel_format(wanted, is_uncompressed ? container.uncompressed_formats() : encoder_pixel_formats(encoder),
                           setup.settings.encode, subject);
+  // libvpx codes alpha beside the picture, where only Matroska has a place for it.
+  if (is_named(avcodec_get_name(encoder.id), "vp8,vp9") && has_flag(pixels, AV_PIX_FMT_FLAG_ALPHA) &&
+      !container.is("matroska,webm")) {
+    throw UsageError(subject + " cannot hold alpha in this type of file; use .mkv or .webm, or --pix-fmt yuv420p");
+  }
   // Between RGB and YUV, samples are rounded.
   const bool changes_model = color_model(wanted) != ColorModel::gray && color_model(pixels) != color_model(wanted);
   if (lossless && changes_model && !container.holds_only_pictures() && setup.settings.encode.pixel_format.empty()) {
@@ -108,8 +128,22 @@ void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& 
                      av_get_pix_fmt_name(pixels) + " accepts the loss");
   }
 
+  // A fallback must not pass for the input's kind of video, nor be RGB, which few players take.
+  const bool is_asked_for = setup.settings.encode.codec == encoder.name || container.holds_only_pictures();
+  if (changes_model && !is_asked_for && setup.settings.encode.pixel_format.empty() &&
+      (is_same_codec || color_model(pixels) == ColorModel::rgb)) {
+    throw UsageError(subject + " would turn " + av_get_pix_fmt_name(wanted) + " into " + av_get_pix_fmt_name(pixels) +
+                     "; --pix-fmt " + av_get_pix_fmt_name(pixels) + " accepts that");
+  }
+  if (encoder.id == AV_CODEC_ID_H264 || encoder.id == AV_CODEC_ID_HEVC)
+    check_whole_chroma(setup.output_size, pixels, subject);
+
   kept_format_ = decoded;
   format_ = picture_format(setup.first, pixels, color_rules(encoder.id, container));
+  if (!is_same_codec && color_model(pixels) == ColorModel::yuv &&
+      is_named(avcodec_get_name(encoder.id), limited_range_codecs) && format_.range == AVCOL_RANGE_JPEG) {
+    format_.range = AVCOL_RANGE_MPEG;
+  }
   choose_device_pool(encoder, setup);
   context_ = open_encoder({.encoder = encoder,
                            .source = setup.source,
@@ -124,7 +158,11 @@ void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& 
   check(avcodec_parameters_from_context(parameters_.get(), context_.get()), name_, "describe the video");
   // Apple's players take HEVC only under this tag.
   if (encoder.id == AV_CODEC_ID_HEVC && container.is_mp4_family()) parameters_->codec_tag = MKTAG('h', 'v', 'c', '1');
-  if (!container.holds_only_pictures() && !container.holds(*parameters_, *parameters_)) throw UsageError(misfit);
+  if (!container.holds_only_pictures() && !container.holds(*parameters_, *parameters_)) {
+    if (!container.objects_to_rate(*parameters_)) throw UsageError(misfit);
+    throw UsageError(fmt::format("{}: this type of file cannot hold {:g} frames a second; use .mkv or .mov",
+                                 name_.string(), av_q2d(setup.source.frame_rate)));
+  }
 
   JpegCodec* codec = encoder.id == AV_CODEC_ID_MJPEG ? gpu_jpeg_encoder(setup.gpu, pixels) : nullptr;
   const std::optional<int> quality = equivalent_jpeg_quality(*context_, setup.settings.encode, setup.first);
@@ -187,7 +225,9 @@ PacketPtr VideoEncoder::receive() {
   if (!packet) return nullptr;
   const std::int64_t number = packet->pts;
   packet->pts = time_of(number);
-  packet->dts = packet->dts == AV_NOPTS_VALUE ? packet->pts : time_of(packet->dts);
+  // x265 gives a random decoding time in a clip that is shorter than its reordering delay.
+  const bool has_sound_dts = packet->dts >= number - deepest_reordering && packet->dts <= number;
+  packet->dts = has_sound_dts ? time_of(packet->dts) : packet->pts;
   packet->duration = time_of(number + 1) - packet->pts;
   for (; first_number_ < number - deepest_reordering; ++first_number_) times_.pop_front();
   return packet;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "pipeline/encode/encoder_setup.h"
 #include "pipeline/ffmpeg/compat.h"
 #include "tests/pipeline/file_fixture.h"
 
@@ -158,6 +159,141 @@ TEST_F(Containers, CodecOptionsReplaceTheDefaultQuality) {
   correct("in.mp4", "small.mp4");
   EXPECT_THAT(file_content(path() / "small.mp4"),
               AllOf(HasSubstr("rc=abr"), HasSubstr("bitrate=50 "), HasSubstr("keyint=7 ")));
+}
+
+TEST_F(Containers, GrayKeepsItsShadowsAndHighlights) {
+  const std::string steps = "-vf format=gray,geq=lum='if(lt(Y,64),8,247)' -frames:v 1 ";
+  ffmpeg(bars + steps + "-c:v rawvideo in.avi " + steps + "in-1.pgm");
+  for (const std::string input : {"in.avi", "in-%d.pgm"}) {
+    for (const auto& [codec, output] : {std::pair{"", "out.mp4"},
+                                        {"libx264", "out.ts"},
+                                        {"libx265", "hevc.mp4"},
+                                        {"mpeg2video", "out.mpg"},
+                                        {"mpeg4", "out.avi"},
+                                        {"prores", "out.mov"}}) {
+      settings.overwrite = true;
+      settings.encode.codec = codec;
+      correct(input, output);
+      const std::string shown = pixels(output, "gray");
+      EXPECT_NEAR(static_cast<std::uint8_t>(shown.front()), 8, 2) << input << " to " << output;
+      EXPECT_NEAR(static_cast<std::uint8_t>(shown.back()), 247, 2) << input << " to " << output;
+    }
+  }
+}
+
+TEST_F(Containers, MatroskaGetsOnlyCodecsThatCanBeReadBack) {
+  ffmpeg(bars + "-c:v qtrle in.mov in.gif -f apng in.png -c:v huffyuv -pix_fmt rgb24 in.avi");
+  for (const std::string input : {"in.mov", "in.gif", "in.png", "in.avi"}) {
+    correct(input, input + ".mkv");
+    EXPECT_TRUE(pixels(input + ".mkv", "rgb24") == pixels(input, "rgb24")) << input;
+  }
+  EXPECT_EQ(probe("in.avi.mkv", "stream=codec_name"), "huffyuv");
+  ffmpeg(bars + "-vf scale=320:240 -frames:v 2 -c:v dnxhd -profile:v dnxhr_hq -pix_fmt yuv422p avid.mov");
+  correct("avid.mov", "avid.mkv");
+  EXPECT_EQ(probe("avid.mkv", "stream=codec_name,nb_read_frames"), "dnxhd 2");
+  settings.encode.codec = "qtrle";
+  EXPECT_THAT(refusal<UsageError>("in.mov", "out.mkv"), HasSubstr("use .mov"));
+}
+
+TEST_F(Containers, DiscPcmKeepsEverySample) {
+  const std::string noise = bars + "-f lavfi -i aevalsrc=random(0)|random(1)/3:s=48000:d=0.4 ";
+  ffmpeg(noise + "-c:v libx264 -c:a pcm_bluray -sample_fmt s16 -mpegts_m2ts_mode 1 16.MTS");
+  ffmpeg(noise + "-c:v libx264 -c:a pcm_bluray -sample_fmt s32 -ac 6 -mpegts_m2ts_mode 1 24.MTS");
+  ffmpeg(noise + "-c:a pcm_dvd -sample_fmt s32 24.vob");
+  for (const auto& [input, output] : {std::pair<std::string, std::string>{"16.MTS", "a.MTS"},
+                                      {"16.MTS", "a.mkv"},
+                                      {"16.MTS", "a.mov"},
+                                      {"16.MTS", "a.mp4"},
+                                      {"24.MTS", "b.mkv"},
+                                      {"24.MTS", "b.mov"},
+                                      {"24.vob", "c.mkv"},
+                                      {"24.vob", "c.mp4"}}) {
+    correct(input, output);
+    EXPECT_TRUE(ffmpeg("-i " + output + " -f s32le -") == ffmpeg("-i " + input + " -f s32le -")) << output;
+  }
+  EXPECT_EQ(probe("a.MTS", "stream=codec_name", "a").substr(0, 10), "pcm_bluray");
+  const std::string packets = file_content(path() / "a.MTS");
+  for (std::size_t at = 4; at < packets.size(); at += 192) ASSERT_EQ(packets[at], 'G') << at;
+}
+
+TEST_F(Containers, TheTypeThatARefusalNamesWorks) {
+  ffmpeg(bars + tone + "-c:v libx264 -c:a pcm_bluray disc.m2ts -c:a adpcm_ima_qt adpcm.mov -c:a aac turned.mp4");
+  turn_clockwise("turned.mp4");
+  for (const std::string input : {"disc.m2ts", "adpcm.mov", "turned.mp4"}) {
+    const std::string message = refusal<UsageError>(input, "out.webm");
+    const std::size_t from = message.find("use .") + 4;
+    const std::string output = input + message.substr(from, message.find(',', from) - from);
+    correct(input, output);
+    EXPECT_TRUE(ffmpeg("-i " + output + " -f s16le -").ends_with(ffmpeg("-i " + input + " -f s16le -"))) << output;
+  }
+}
+
+TEST_F(Containers, TheColourModelIsKept) {
+  ffmpeg(bars + "yuv.mp4 -c:v libx264rgb rgb.mp4");
+  correct("rgb.mp4", "out.mp4");
+  EXPECT_EQ(probe("out.mp4", "stream=codec_name,pix_fmt"), "h264 gbrp");
+
+  settings.geometry.view.size = Size{161, 121};
+  correct("yuv.mp4", "odd.mp4");
+  EXPECT_EQ(probe("odd.mp4", "stream=codec_name,width,pix_fmt"), "vp9 161 yuv420p");
+  EXPECT_THAT(log(), AllOf(HasSubstr("libx264 cannot hold yuv420p at the odd size"), HasSubstr("coding with libvpx")));
+  settings.encode.codec = "h264";
+  EXPECT_THAT(refusal<UsageError>("yuv.mp4", "named.mp4"), HasSubstr("choose an even --size"));
+}
+
+TEST_F(Containers, AQuantiserIsObeyedOrRefused) {
+  ffmpeg(bars + "in.mp4");
+  settings.encode.codec_options = {{"q", "20"}};
+  for (const char* codec : {"", "libx265", "libvpx-vp9"}) {
+    settings.encode.codec = codec;
+    EXPECT_THAT(refusal<BadCodecOption>("in.mp4", "out.mp4"), HasSubstr("ignores --codec-option q; use crf"));
+  }
+  settings.encode.codec = "mpeg4";
+  correct("in.mp4", "coarse.mp4");
+  settings.encode.codec_options = {{"q", "3"}};
+  correct("in.mp4", "fine.mp4");
+  EXPECT_GT(worst_psnr("fine.mp4", "in.mp4"), worst_psnr("coarse.mp4", "in.mp4") + 5);
+}
+
+TEST_F(Containers, OverlappingCuesKeepTheirTimesInMp4) {
+  write("text.srt",
+        "1\n00:00:00,040 --> 00:00:00,200\n<i>One</i>\n\n2\n00:00:00,120 --> 00:00:00,280\nTwo, too\n\n"
+        "3\n00:00:00,320 --> 00:00:00,360\nThree\n\n");
+  ffmpeg(bars + "-i text.srt -c:s srt in.mkv");
+  correct("in.mkv", "out.mp4");
+  std::string cues = ffmpeg("-i out.mp4 -c:s text -f srt -");
+  std::erase(cues, '\r');
+  EXPECT_EQ(cues,
+            "1\n00:00:00,040 --> 00:00:00,120\nOne\n\n2\n00:00:00,120 --> 00:00:00,200\nOne\nTwo, too\n\n"
+            "3\n00:00:00,200 --> 00:00:00,280\nTwo, too\n\n4\n00:00:00,320 --> 00:00:00,360\nThree\n\n");
+}
+
+TEST_F(Containers, AVideosXmpIsNamedWhenLeftOut) {
+  ffmpeg(bars + "in.mp4 in.mov");
+  correct("in.mp4", "plain.mp4");
+  EXPECT_THAT(log(), Not(HasSubstr("XMP")));
+  for (const std::string input : {"in.mp4", "in.mov"}) {
+    tool("exiftool -overwrite_original -XMP:Rating=4 " + input);
+    correct(input, "out-" + input);
+    EXPECT_THAT(log(), HasSubstr(input + ": leaving out its XMP"));
+    EXPECT_EQ(probe("out-" + input, "format_tags=xmp"), "");
+  }
+}
+
+TEST_F(Containers, ARateThatMxfLacksIsNamedAsTheCause) {
+  ffmpeg(bars + "in.mxf");
+  settings.selection.every = 2;
+  EXPECT_THAT(refusal<UsageError>("in.mxf", "out.mxf"),
+              testing::EndsWith("cannot hold 12.5 frames a second; use .mkv or .mov"));
+  correct("in.mxf", "out.mov");
+  EXPECT_EQ(probe("out.mov", "frame=pts_time").substr(0, 17), "0.000000 0.080000");
+}
+
+TEST_F(Containers, AVeryShortHevcClipHasSoundTimes) {
+  ffmpeg(bars + "-frames:v 2 in.y4m");
+  settings.encode.codec = "libx265";
+  correct("in.y4m", "out.mp4");
+  EXPECT_EQ(probe("out.mp4", "packet=pts_time"), "0.000000 0.040000");
 }
 
 }  // namespace

@@ -86,12 +86,74 @@ TEST_F(Selections, ASequenceKeepsItsNumbersAcrossAGap) {
 TEST_F(Selections, AVideoBecomesASequenceAndBack) {
   ffmpeg(bars + "-c:v png in.mov");
   correct("in.mov", "frame-%03d.png");
-  settings.sequence_rate = "30000/1001";
+  settings.rate = "30000/1001";
   correct("frame-%03d.png", "out.mkv");
+  settings.rate.clear();
   EXPECT_TRUE(std::filesystem::exists(path() / "frame-001.png"));
   EXPECT_TRUE(pixels("out.mkv", "rgb24") == pixels("in.mov"));
   EXPECT_EQ(probe("out.mkv", "stream=r_frame_rate"), "30000/1001");
   EXPECT_THAT(refusal<UsageError>("in.mov", "one.png"), HasSubstr("frame-%04d.png"));
+}
+
+TEST_F(Selections, AClockThatWrapsLosesNothing) {
+  ffmpeg(numbered + "-f lavfi -i sine=d=2:r=48000 -t 2 -c:v libx264 -qp 1 -c:a ac3 -output_ts_offset 95441.5 in.ts");
+  correct("in.ts", "out.mp4");
+  EXPECT_EQ(probe("out.mp4", "stream=nb_read_frames"), "50 63");
+  const std::vector<std::string> before = split(probe("in.ts", "stream=start_time"));
+  const std::vector<std::string> after = split(probe("out.mp4", "stream=start_time"));
+  EXPECT_NEAR(std::stod(after.at(0)) - std::stod(after.at(1)), std::stod(before.at(0)) - std::stod(before.at(1)),
+              0.001);
+
+  settings.selection = {.start = 0.2, .duration = 0.12};
+  correct("in.ts", "part.mp4");
+  EXPECT_THAT(frame_numbers("part.mp4"), testing::SizeIs(3));
+}
+
+TEST_F(Selections, AGradualRefreshIsNoPlaceToStart) {
+  ffmpeg("-f lavfi -i testsrc2=s=160x120:r=25:d=6 -c:v libx264 -x264-params intra-refresh=1:keyint=30 in.mp4");
+  ffmpeg("-i in.mp4 -c copy in.mkv -c copy in.ts -c copy in.nut");
+  constexpr std::size_t frame_bytes = 160 * 120 * 3 / 2;
+  const std::string all = pixels("in.mp4");
+  settings.overwrite = true;
+  for (const std::string input : {"in.mp4", "in.mkv", "in.ts", "in.nut"}) {
+    for (const int first : {33, 92, 122}) {
+      settings.selection = {.start = first / 25.0, .duration = 1};
+      correct(input, "out.y4m");
+      EXPECT_TRUE(pixels("out.y4m") == all.substr(first * frame_bytes, 25 * frame_bytes)) << input << " from " << first;
+    }
+  }
+}
+
+TEST_F(Selections, ReorderedFramesInAviKeepTheirSlots) {
+  settings.overwrite = true;
+  for (const std::string codec :
+       {"libx264 -qp 1 -x264-params open-gop=1:b-adapt=0", "mpeg4 -q:v 1", "mpeg2video -q:v 1"}) {
+    ffmpeg(numbered + "-f lavfi -i sine=d=6 -c:a pcm_s16le -g 20 -bf 3 -c:v " + codec + " in.avi");
+    settings.selection = {.duration = 0.16};
+    correct("in.avi", "out.avi");
+    EXPECT_EQ(probe("out.avi", "packet=dts", "v"), "0 1 2 3") << codec;
+    settings.selection = {};
+    correct("in.avi", "out.mov");
+    EXPECT_EQ(probe("out.mov", "stream=start_time,duration", "v"), "0.000000 6.000000") << codec;
+    settings.selection = {.start = 4.72, .duration = 0.2};
+    correct("in.avi", "out.y4m");
+    EXPECT_TRUE(pixels("out.y4m") == pixels("in.avi").substr(118 * 28800, 5 * 28800)) << codec;
+  }
+}
+
+TEST_F(Selections, ARateTimesBareStreamsAndIsRefusedForOthers) {
+  ffmpeg(bars + "in.mjpeg in.h264 in.m2v -f image2pipe -c:v png in.pngs in.mp4");
+  settings.rate = "10";
+  settings.overwrite = true;
+  for (const std::string input : {"in.mjpeg", "in.h264", "in.m2v", "in.pngs"}) {
+    settings.selection = {};
+    correct(input, "out.mov");
+    EXPECT_EQ(probe("out.mov", "stream=avg_frame_rate,duration,nb_read_frames"), "10/1 1.000000 10") << input;
+    settings.selection = {.start = 0.7};
+    correct(input, "out.mov");
+    EXPECT_EQ(probe("out.mov", "stream=nb_read_frames"), "3") << input;
+  }
+  EXPECT_THAT(refusal<UsageError>("in.mp4", "out.mp4"), HasSubstr("--rate is for sequences and bare streams"));
 }
 
 }  // namespace
