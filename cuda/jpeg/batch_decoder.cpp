@@ -3,33 +3,18 @@
 #include <algorithm>
 #include <array>
 
+#include "cuda/codec_lane.h"
 #include "warp/thread_pool.h"
 
 namespace undistort::cuda {
 
-namespace {
-
-// The engines take one batch at a time, and as long for one picture as for one in each of their cores.
-unsigned count_jpeg_cores(nvjpegHandle_t handle) {
-  unsigned engines = 0;
-  unsigned cores = 0;
-  try {
-    // Early CUDA 12 neither declares nor has it.
-    using Ask = nvjpegStatus_t(nvjpegHandle_t, unsigned*, unsigned*);
-    nvjpeg().library.function<Ask>("nvjpegGetHardwareDecoderInfo")(handle, &engines, &cores);
-  } catch (const Error&) {
-    return 5;  // As on the A100.
-  }
-  return std::max(1U, engines * cores);
-}
-
-}  // namespace
-
-BatchDecoder::BatchDecoder(bool use_engines)
+BatchDecoder::BatchDecoder(int device, bool use_engines)
     : handle_(use_engines ? try_nvjpeg_handle(NVJPEG_BACKEND_HARDWARE) : nullptr) {
   int lanes = 2;  // One feeds the engines while the other's pictures come out.
   if (handle_) {
-    batch_size_ = count_jpeg_cores(handle_.get());
+    // The engines take one batch at a time, and as long for one picture as for one each. nvJPEG needs a quarter of a
+    // second to count them, but GPUs have about as many for video.
+    batch_size_ = std::max(4, count_video_engines(device));
   } else {
     // This backend undoes the Huffman coding on the calling thread, so batches would only queue up.
     handle_ = try_nvjpeg_handle(NVJPEG_BACKEND_DEFAULT);

@@ -15,7 +15,7 @@ namespace undistort::cuda {
 // lone picture is never held back, and a busy decoder works in batches.
 class BatchDecoder {
  public:
-  explicit BatchDecoder(bool use_engines);
+  BatchDecoder(int device, bool use_engines);
 
   bool decode(std::string_view file, const FrameView& frame);
 

@@ -17,7 +17,7 @@ class NvjpegCodec : public JpegCodec {
   bool decode(std::string_view file, const FrameView& frame) override {
     const TraceRange range("decode JPEG");
     select_gpu(device_);
-    std::call_once(decoder_started_, [this] { decoder_.emplace(use_engines_); });
+    std::call_once(decoder_started_, [this] { decoder_.emplace(device_, use_engines_); });
     traffic_.uploaded += std::ssize(file);
     return decoder_->decode(file, frame);
   }

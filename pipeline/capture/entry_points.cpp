@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "pipeline/capture/key_frames.h"
 #include "pipeline/stills/jpeg_layout.h"
 
 namespace undistort {
@@ -69,7 +70,9 @@ Entry EntryFinder::classify(const AVPacket& packet) {
       packet.pts != AV_NOPTS_VALUE && av_packet_get_side_data(&packet, AV_PKT_DATA_NEW_EXTRADATA, nullptr) == nullptr;
   knows_display_order_ |= packet.pts != packet.dts;
   const bool has_units = parameters_.codec_id == AV_CODEC_ID_H264 || parameters_.codec_id == AV_CODEC_ID_HEVC;
-  const Entry entry = has_units ? classify_units(packet) : classify_by_parser(packet);
+  const Entry entry = has_units                                 ? classify_units(packet)
+                      : is_whole_key_frame(packet, parameters_) ? Entry::closed
+                                                                : Entry::none;
   return entry == Entry::leading || (is_splittable_ && knows_display_order_) ? entry : Entry::none;
 }
 
@@ -85,19 +88,6 @@ Entry EntryFinder::classify_units(const AVPacket& packet) {
   is_splittable_ &= parameter_sets_.size() <= max_parameter_sets;
   // A new decoder has only the sets in the file's header and in this packet.
   return entry == Entry::leading || carried.size() == parameter_sets_.size() ? entry : Entry::none;
-}
-
-Entry EntryFinder::classify_by_parser(const AVPacket& packet) const {
-  if ((packet.flags & AV_PKT_FLAG_KEY) == 0) return Entry::none;
-  const std::unique_ptr<AVCodecParserContext, decltype(&av_parser_close)> parser(av_parser_init(parameters_.codec_id),
-                                                                                 av_parser_close);
-  const CodecPtr context = new_codec(nullptr);
-  if (!parser || avcodec_parameters_to_context(context.get(), &parameters_) < 0) return Entry::none;
-  parser->flags |= PARSER_FLAG_COMPLETE_FRAMES;
-  std::uint8_t* frame = nullptr;
-  int frame_size = 0;
-  av_parser_parse2(parser.get(), context.get(), &frame, &frame_size, packet.data, packet.size, 0, 0, 0);
-  return parser->key_frame == 1 ? Entry::closed : Entry::none;
 }
 
 }  // namespace undistort

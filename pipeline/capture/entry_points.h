@@ -24,7 +24,6 @@ class EntryFinder {
 
  private:
   Entry classify_units(const AVPacket& packet);
-  Entry classify_by_parser(const AVPacket& packet) const;
 
   const AVCodecParameters& parameters_;
   int length_bytes_ = 0;                               // Before each NAL unit; 0 if start codes separate them.

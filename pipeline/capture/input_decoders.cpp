@@ -18,7 +18,7 @@ SplitPlan plan_nvdec_sessions(Gpu& gpu, int engines, const AVCodecParameters& vi
   const std::size_t sessions = std::clamp<std::size_t>(frames / session_frames, 1, engines + engines / 2 + 1);
   return {.sessions = static_cast<int>(sessions),
           .frames_ahead = sessions > 1 ? frames : 0,
-          .shortest_run = 30,
+          .shortest_run = 60,
           .on_demand = demand != Demand::high || sessions == 1,
           .device_only = true};
 }
@@ -38,7 +38,7 @@ std::unique_ptr<Decoder> InputDecoders::open_video(const DecoderSetup& setup, De
   }
   accelerate_stills(AV_CODEC_ID_MJPEG);
   if (demand == Demand::live) return open_picture(setup);
-  const SplitPlan plan{.sessions = picture_width(), .frames_ahead = std::size_t{2} * picture_width()};
+  const SplitPlan plan{.sessions = picture_width(), .frames_ahead = static_cast<std::size_t>(picture_width())};
   return std::make_unique<SplitDecoder>(setup.parameters, plan, [this, setup] { return open_picture(setup); });
 }
 

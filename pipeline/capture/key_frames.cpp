@@ -4,7 +4,7 @@ namespace undistort {
 
 bool is_whole_key_frame(const AVPacket& packet, const AVCodecParameters& parameters) {
   if ((packet.flags & AV_PKT_FLAG_KEY) == 0) return false;
-  if (parameters.codec_id != AV_CODEC_ID_H264 && parameters.codec_id != AV_CODEC_ID_HEVC) return true;
+  if (!is_named(avcodec_get_name(parameters.codec_id), "h264,hevc,vp9,av1")) return true;
   const std::unique_ptr<AVCodecParserContext, decltype(&av_parser_close)> parser(av_parser_init(parameters.codec_id),
                                                                                  av_parser_close);
   const CodecPtr context = new_codec(nullptr);

@@ -101,8 +101,10 @@ bool SplitDecoder::wants_packets() const {
   const Run& front = runs_.front();
   if (!front.has_all_packets && front.packets.size() < serial_lead)
     return packet_bytes_ < max_packet_bytes || front.packets.empty();
-  return splits_ && std::ssize(runs_) < 2 * plan_.sessions && packet_bytes_ < max_packet_bytes &&
-         runs_.back().packets.size() < longest_awaited_run;
+  // Runs differ in cost, so the sessions may get many runs past the front one.
+  const std::size_t most_runs = plan_.sessions + plan_.frames_ahead / plan_.shortest_run;
+  return splits_ && std::ssize(unclaimed_) <= plan_.sessions / 2 + 1 && runs_.size() < most_runs &&
+         packet_bytes_ < max_packet_bytes && runs_.back().packets.size() < longest_awaited_run;
 }
 
 FramePtr SplitDecoder::receive() {

@@ -75,6 +75,14 @@ TEST_F(Damaged, HarmInTheMiddleIsPlacedAndPassed) {
   EXPECT_GT(report.stats.frames, 60);
 }
 
+TEST_F(Damaged, AnHevcPictureThatEndsEarlyIsReported) {
+  ffmpeg(bars + "-c:v libx265 -x265-params log-level=none:ctu=16:slices=2:keyint=1 whole.hevc");
+  correct("whole.hevc", "null");
+  std::string stream = file_content(path() / "whole.hevc");
+  write("in.hevc", stream.erase(stream.rfind(std::string_view("\0\0\1", 3))));  // The last picture's second slice.
+  EXPECT_THAT(attempt("in.hevc", "null").damage, ElementsAre(HasSubstr("decoded with errors")));
+}
+
 TEST_F(Damaged, ACaptureThatBeginsBetweenKeyFramesIsSound) {
   ffmpeg(long_bars + "-c:v libx264 -g 25 -sc_threshold 0 whole.ts");
   write("in.ts", file_content(path() / "whole.ts").substr(188 * 60));

@@ -45,7 +45,7 @@ class SplitDecoding : public FileFixture {
 
   // A line for each frame and each complaint. Without a plan, one decoder does it all.
   std::vector<std::string> decode(const std::string& name, const std::optional<SplitPlan>& plan) {
-    Demuxer demuxer(path() / name, {}, [](const AVFormatContext&) {});
+    Demuxer demuxer(path() / name, std::nullopt, {}, [](const AVFormatContext&) {});
     const AVStream& video = demuxer.video();
     const ParametersPtr parameters = new_parameters();
     avcodec_parameters_copy(parameters.get(), video.codecpar);
