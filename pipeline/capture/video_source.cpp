@@ -33,6 +33,9 @@ const AVCodec* find_video_decoder(const AVStream& video) {
   return avcodec_find_decoder(video.codecpar->codec_id);
 }
 
+// A frame's thread often waits for the frames that it refers to, which would leave a small machine's cores idle.
+int frame_threads() { return std::min(codec_threads() + 3, 16); }
+
 AVRational nominal_rate(AVFormatContext& container, AVStream& video) {
   const AVRational guessed = av_guess_frame_rate(&container, &video, nullptr);
   const double average = video.avg_frame_rate.den > 0 ? av_q2d(video.avg_frame_rate) : 0;
@@ -110,7 +113,7 @@ VideoSource::VideoSource(const SourceSetup& setup)
   setup.backend.expect(pixels > 0 ? pixels : std::numeric_limits<double>::infinity());
   check(avcodec_parameters_copy(parameters_.get(), video_.codecpar), info_.name, "set up the decoder");
   decoder_ = decoders_.open_video(
-      {find_video_decoder(video_), *parameters_, video_.time_base, codec_threads(), setup.ring, info_.name},
+      {find_video_decoder(video_), *parameters_, video_.time_base, frame_threads(), setup.ring, info_.name},
       !demuxer_.is_seekable() ? Demand::live
       : setup.has_fast_sink   ? Demand::high
                               : Demand::unknown);
