@@ -90,13 +90,12 @@ class TileRows {
     window.finish_copy();
     if (route == Route::elsewhere) return;
     if (header_.kind == TileKind::fill) return fill();
+    constexpr int rows = filter_radius(Filter) == 1 ? 4 : 1;
     if (route == Route::unstaged) {
-      return check_each_pixel < filter_radius(Filter) == 1
-                 ? 4
-                 : 1 > (terms, [&](float x, float y, unsigned* codes) { read_global(x, y, codes); });
+      return check_each_pixel<rows>(terms, [&](float x, float y, unsigned* codes) { read_global(x, y, codes); });
     }
     window.repeat_edges();
-    check_each_pixel<filter_radius(Filter) == 1 ? 4 : 1>(
+    check_each_pixel<rows>(
         terms, [&](float x, float y, unsigned* codes) { read_shared(window.corner(), x + bias, y + bias, codes); });
   }
 

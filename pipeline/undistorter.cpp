@@ -53,7 +53,8 @@ void check_planes(const ConstFrameView& frame) {
 bool is_too_short_for_gpu(const EngineSettings& settings) {
   constexpr double gpu_start_seconds = 0.7;       // With its codecs, and their end.
   constexpr double core_pixels_per_second = 1e8;  // Decoded and warped.
-  const int cores = std::min(settings.threads > 0 ? settings.threads : available_cores(), 16);
+  constexpr int useful_cores = 6;                 // Decoding a short clip gains little from more.
+  const int cores = std::min(settings.threads > 0 ? settings.threads : available_cores(), useful_cores);
   return settings.backend == BackendChoice::automatic && settings.gpu < 0 &&
          settings.expected_pixels < gpu_start_seconds * core_pixels_per_second * cores;
 }

@@ -14,9 +14,9 @@ namespace {
 constexpr std::size_t max_packet_bytes = std::size_t{512} << 20;
 constexpr std::size_t serial_lead = 8;             // Packets or frames that the front run may always be ahead.
 constexpr std::size_t longest_awaited_run = 1024;  // Packets that are read in the hope of an entry point.
+constexpr std::size_t deepest_delay = 34;          // Packets until H.264 gives a frame: 16 and itself, as fields.
 // Enough frames to fill the queues and an encoder's look-ahead, after which a slow sink shows.
 constexpr int demand_window = 24;
-constexpr std::size_t deepest_delay = 34;  // Packets until H.264 gives a frame: 16 and itself, as fields.
 constexpr double demanding_share = 0.75;
 
 }  // namespace
