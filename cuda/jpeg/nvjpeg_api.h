@@ -13,6 +13,7 @@ namespace undistort::cuda {
 // nvJPEG's functions, under their names without the prefix.
 struct NvjpegApi {
   SharedLibrary library{("libnvjpeg.so." + std::to_string(NVJPEG_VER_MAJOR)).c_str()};
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define UNDISTORT_NVJPEG(name) decltype(nvjpeg##name)* name = library.function<decltype(nvjpeg##name)>("nvjpeg" #name)
   UNDISTORT_NVJPEG(CreateEx);
   UNDISTORT_NVJPEG(Destroy);

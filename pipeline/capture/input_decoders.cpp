@@ -17,9 +17,9 @@ SplitPlan plan_nvdec_sessions(Gpu& gpu, int engines, const AVCodecParameters& vi
   // A session leaves its engine idle while it hands over a frame. With three for each, they are about 90 % busy.
   const std::size_t sessions = std::clamp<std::size_t>(frames / session_frames, 1, 3 * engines);
   return {.sessions = static_cast<int>(sessions),
-          .frames_ahead = sessions > 1 ? frames : 0,
+          .frames_ahead = frames,
           .shortest_run = 30,
-          .on_demand = demand != Demand::high || sessions == 1,
+          .on_demand = demand != Demand::high,
           .device_only = true};
 }
 

@@ -11,7 +11,9 @@ namespace undistort {
 
 // What the JPEG decoders of one input share.
 struct JpegSharing {
-  Gpu& gpu;  // It has nvJPEG.
+  JpegSharing(Gpu& with_nvjpeg, HardwareDecoding& choice) : gpu(with_nvjpeg), policy(choice) {}
+
+  Gpu& gpu;
   HardwareDecoding& policy;
   std::mutex mutex;
   // For each JpegLayout::kind: a frame without pixels that shows what FFmpeg makes of it, or null if nvJPEG will not

@@ -26,7 +26,7 @@ SplitDecoder::SplitDecoder(const AVCodecParameters& parameters, const SplitPlan&
       plan_(plan),
       entries_(parameters),
       chains_runs_(parameters.codec_id == AV_CODEC_ID_H264),
-      splits_(!plan.on_demand) {
+      width_(plan.on_demand ? 1 : plan.sessions) {
   const std::lock_guard lock(mutex_);
   begin_run();
   runs_.front().is_first = true;
@@ -43,9 +43,9 @@ SplitDecoder::~SplitDecoder() {
 void SplitDecoder::begin_run() {
   unclaimed_.push_back(&runs_.emplace_back());
   run_added_.notify_one();
-  if (unclaimed_.size() > idle_sessions_ && std::ssize(sessions_) < plan_.sessions) {
+  if (unclaimed_.size() > idle_sessions_ && std::ssize(sessions_) < width_) {
     sessions_.emplace_back([this] { serve(); });
-    if (sessions_.size() == 2) logger().debug("decoding in up to {} sessions", plan_.sessions);
+    if (sessions_.size() > 1) logger().debug("decoding in {} sessions", sessions_.size());
   }
 }
 
@@ -84,7 +84,7 @@ void SplitDecoder::send(const AVPacket* packet) {
     has_ended_ = true;
     return;
   }
-  if (is_entry && splits_ && last.packet_count >= plan_.shortest_run) {
+  if (is_entry && splits() && last.packet_count >= plan_.shortest_run) {
     if (entry == Entry::open) {
       seam_ = &last;
     } else {
@@ -102,8 +102,8 @@ bool SplitDecoder::wants_packets() const {
   if (!front.has_all_packets && front.packets.size() < serial_lead)
     return packet_bytes_ < max_packet_bytes || front.packets.empty();
   // Runs differ in cost, so the sessions may get many runs past the front one.
-  const std::size_t most_runs = plan_.sessions + plan_.frames_ahead / plan_.shortest_run;
-  return splits_ && std::ssize(unclaimed_) <= plan_.sessions / 2 + 1 && runs_.size() < most_runs &&
+  const std::size_t most_runs = width_ + frames_ahead() / plan_.shortest_run;
+  return splits() && std::ssize(unclaimed_) <= width_ / 2 + 1 && runs_.size() < most_runs &&
          packet_bytes_ < max_packet_bytes && runs_.back().packets.size() < longest_awaited_run;
 }
 
@@ -135,12 +135,14 @@ FramePtr SplitDecoder::receive() {
 
 void SplitDecoder::note_frame(const AVFrame& frame) {
   if (plan_.device_only && !is_on_device(frame)) {
-    splits_ = false;
-    plan_.frames_ahead = 0;
+    width_ = 1;
+    may_widen_ = false;
   }
-  if (splits_ || plan_.frames_ahead == 0 || watched_frames_++ % demand_window != 0) return;
+  if (!may_widen_ || watched_frames_++ % demand_window != 0) return;
   const double now = steady_seconds();
-  splits_ = watched_frames_ > 1 && waited_seconds_ > demanding_share * (now - watched_since_);
+  if (watched_frames_ > 1 && waited_seconds_ > demanding_share * (now - watched_since_)) {
+    width_ = std::min(2 * width_, plan_.sessions);
+  }
   watched_since_ = now;
   waited_seconds_ = 0;
 }
@@ -243,7 +245,7 @@ bool SplitDecoder::deliver(Run& run, Result result) {
   const auto is_front = [&] { return &run == &runs_.front(); };
   if (is_front()) front_changed_.notify_one();
   room_made_.wait(lock, [&] {
-    return is_stopping_ || !has_frame || (splits_ && waiting_results_ < plan_.frames_ahead) ||
+    return is_stopping_ || !has_frame || waiting_results_ < frames_ahead() ||
            (is_front() && run.results.size() < serial_lead);
   });
   return !is_stopping_;

@@ -16,8 +16,9 @@ struct SplitPlan {
   int sessions = 1;
   std::size_t frames_ahead = 0;  // Decoded frames that may wait for their turn.
   int shortest_run = 1;          // Packets.
-  bool on_demand = false;        // Splits only once the caller is seen to wait for frames.
-  bool device_only = false;      // Stops splitting at a frame in host memory, where `frames_ahead` would be too many.
+  // Begins with one session, and doubles them and their share of `frames_ahead` while the caller waits for frames.
+  bool on_demand = false;
+  bool device_only = false;  // Stops splitting at a frame in host memory, where `frames_ahead` would be too many.
 };
 
 // Cuts a video into runs at its entry points, and decodes several at once, each session on a thread of its own. Frames
@@ -62,6 +63,8 @@ class SplitDecoder : public Decoder {
   void feed(Run& run, PacketPtr packet);
   void close(Run& run);
   void close_seam();
+  bool splits() const { return width_ > 1; }
+  std::size_t frames_ahead() const { return splits() ? plan_.frames_ahead * width_ / plan_.sessions : 0; }
   bool wants_packets() const;
   void note_frame(const AVFrame& frame);
 
@@ -74,15 +77,15 @@ class SplitDecoder : public Decoder {
   bool deliver(Run& run, Result result);
 
   const OpenSession open_session_;
-  SplitPlan plan_;
+  const SplitPlan plan_;
   EntryFinder entries_;
   const bool chains_runs_;
-  bool splits_;
   // After an open entry point: the run before it, which also decodes its leading pictures, and what those may need.
   Run* seam_ = nullptr;
   std::vector<PacketPtr> seam_packets_;
   std::string complaint_;
   std::int64_t position_ = AV_NOPTS_VALUE;
+  bool may_widen_ = true;
   int watched_frames_ = 0;
   double watched_since_ = 0;
   double waited_seconds_ = 0;
@@ -91,6 +94,7 @@ class SplitDecoder : public Decoder {
   std::condition_variable run_added_;
   std::condition_variable room_made_;
   std::condition_variable front_changed_;
+  int width_;  // How many sessions there may be for now.
   std::deque<Run> runs_;
   std::deque<Run*> unclaimed_;
   std::size_t idle_sessions_ = 0;

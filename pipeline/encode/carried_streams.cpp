@@ -51,7 +51,7 @@ std::string extension_for_all(const SinkSetup& setup) {
   video->codec_id = AV_CODEC_ID_MPEG4;
   video->width = setup.output_size.width;
   video->height = setup.output_size.height;
-  for (const std::string extension : {".mkv", ".mp4", ".mov", ".ts", ".m2ts", ".nut", ".avi"}) {
+  for (std::string extension : {".mkv", ".mp4", ".mov", ".ts", ".m2ts", ".nut", ".avi"}) {
     const Container container("trial" + extension, false, setup.source);
     const auto fits = [&](const AVStream* stream) {
       const std::optional<Extra> kind = extra_kind(*stream);

@@ -84,8 +84,8 @@ TEST_F(Nvdec, GivesWhatSoftwareGivesWhereTheHardwareDecides) {
 
 TEST_F(Nvdec, SoftwareTakesOverInMidStreamAndHandsBack) {
   for (const std::string size : {"320x240", "32x24", "640x480"}) {
-    ffmpeg(large_bars + "-s " + size + " " + size + ".h264");
-    ffmpeg(large_bars + "-s " + size + " -c:v vp9 -cpu-used 5 " + size + ".ivf");
+    ffmpeg(fmt::format("{0}-s {1} {1}.h264", large_bars, size));
+    ffmpeg(fmt::format("{0}-s {1} -c:v vp9 -cpu-used 5 {1}.ivf", large_bars, size));
   }
   ffmpeg("-i concat:320x240.h264|32x24.h264|640x480.h264 -c copy in.h264");
   EXPECT_EQ(expect_same_as_software("in.h264").frames, 60);

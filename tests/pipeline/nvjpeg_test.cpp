@@ -14,7 +14,8 @@ class Nvjpeg : public GpuFixture {
   // Of the worst plane's worst frame.
   double worst_plane_psnr(const std::string& file, const std::string& reference) const {
     double worst = INFINITY;
-    for (const std::string& word : split(ffmpeg("-i " + file + " -i " + reference + " -lavfi psnr=f=- -f null -"))) {
+    for (const std::string& word :
+         split(ffmpeg(fmt::format("-i {} -i {} -lavfi psnr=f=- -f null -", file, reference)))) {
       if (word.starts_with("psnr_")) worst = std::min(worst, std::stod(word.substr(word.find(':') + 1)));
     }
     return worst;
@@ -78,7 +79,8 @@ TEST_F(Nvjpeg, DecodesAWebcamsFramesWithoutHuffmanTables) {
 
 TEST_F(Nvjpeg, SequencesGoBothWaysWithTheirRangeAndMatrixConverted) {
   for (const std::string format : {"yuv420p", "gray"}) {
-    ffmpeg(large_bars + "-vf scale=out_color_matrix=bt709 -colorspace bt709 -c:v ffv1 -pix_fmt " + format + " in.mkv");
+    ffmpeg(fmt::format("{}-vf scale=out_color_matrix=bt709 -colorspace bt709 -c:v ffv1 -pix_fmt {} in.mkv", large_bars,
+                       format));
     settings.engine.backend = BackendChoice::cpu;
     EXPECT_EQ(attempt("in.mkv", "cpu/%d.jpg").stats.encoder, "libjpeg-turbo");
     correct("cpu/%d.jpg", "cpu/%d.png");

@@ -128,7 +128,7 @@ TEST_F(Selections, ReorderedFramesInAviKeepTheirSlots) {
   settings.overwrite = true;
   for (const std::string codec :
        {"libx264 -qp 1 -x264-params open-gop=1:b-adapt=0", "mpeg4 -q:v 1", "mpeg2video -q:v 1"}) {
-    ffmpeg(numbered + "-f lavfi -i sine=d=6 -c:a pcm_s16le -g 20 -bf 3 -c:v " + codec + " in.avi");
+    ffmpeg(fmt::format("{}-f lavfi -i sine=d=6 -c:a pcm_s16le -g 20 -bf 3 -c:v {} in.avi", numbered, codec));
     settings.selection = {.duration = 0.16};
     correct("in.avi", "out.avi");
     EXPECT_EQ(probe("out.avi", "packet=dts", "v"), "0 1 2 3") << codec;

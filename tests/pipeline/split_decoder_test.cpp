@@ -13,6 +13,7 @@ namespace undistort::test {
 namespace {
 
 struct SessionWatch {
+  std::atomic<int> sessions = 0;
   std::atomic<int> restarts = 0;
   std::atomic<int> frames = 0;
   int failing_restart = -1;
@@ -21,7 +22,9 @@ struct SessionWatch {
 
 class WatchedSession : public FfmpegDecoder {
  public:
-  WatchedSession(const DecoderSetup& setup, SessionWatch& watch) : FfmpegDecoder(setup), seen_(watch) {}
+  WatchedSession(const DecoderSetup& setup, SessionWatch& watch) : FfmpegDecoder(setup), seen_(watch) {
+    ++seen_.sessions;
+  }
   void begin_midway() override {
     if (++seen_.restarts == seen_.failing_restart) throw Error("injected fault");
     FfmpegDecoder::begin_midway();
@@ -171,6 +174,16 @@ TEST_F(SplitDecoding, MoreSessionsStartOnlyForACallerThatWaitsForDeviceFrames) {
   after_frame = [](std::ptrdiff_t) { std::this_thread::sleep_for(std::chrono::milliseconds(8)); };
   decode("in.mp4", plan);
   EXPECT_EQ(watch.restarts, 0);
+}
+
+TEST_F(SplitDecoding, ABriefWaitStartsOnlyAFewSessions) {
+  ffmpeg("-f lavfi -i testsrc2=s=160x120:r=25:d=8 -g 12 in.mp4");
+  watch.poses_as_gpu = true;
+  after_frame = [](std::ptrdiff_t taken) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(taken < 30 ? 0 : 8));
+  };
+  decode("in.mp4", SplitPlan{.sessions = 21, .frames_ahead = 2100, .on_demand = true, .device_only = true});
+  EXPECT_LE(watch.sessions, 4);
 }
 
 TEST_F(SplitDecoding, ASessionsFailureReachesTheCaller) {
