@@ -6,7 +6,6 @@ namespace undistort {
 
 BackendStart::BackendStart(BackendFactory factory, const EngineSettings& settings)
     : factory_(std::move(factory)), settings_(settings) {
-  settings_.expected_pixels = 0;
   expect(0);
 }
 

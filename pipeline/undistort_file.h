@@ -2,14 +2,13 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <stop_token>
 #include <string>
 #include <vector>
 
+#include "pipeline/backend_start.h"
 #include "pipeline/file_settings.h"
 #include "pipeline/run_stats.h"
-#include "warp/backend.h"
 
 namespace undistort {
 
@@ -25,7 +24,7 @@ struct RunControl {
   // Called when all is set up and after each frame, on the pipeline's threads, one at a time.
   std::function<void(Progress)> on_progress;
   // Stands in for make_backend().
-  std::function<std::unique_ptr<Backend>(const EngineSettings&)> backend;
+  BackendFactory backend;
 };
 
 struct FileReport {

@@ -78,7 +78,7 @@ std::unique_ptr<RunDecoder> InputDecoders::open_picture(const DecoderSetup& setu
   return std::make_unique<FfmpegDecoder>(single);
 }
 
-// Threads that call nvJPEG mostly wait, and their number is the size of its batches.
+// Threads that call nvJPEG mostly wait, and must be enough to fill the next batches meanwhile.
 int InputDecoders::picture_width() const { return jpeg_ ? 28 : codec_threads(); }
 
 std::string_view decoder_name(const AVFrame& frame, AVCodecID codec) {

@@ -13,9 +13,7 @@ namespace {
 
 constexpr std::size_t max_replay_bytes = std::size_t{256} << 20;
 
-int stored_depth(AVPixelFormat format) { return av_pix_fmt_desc_get(format)->comp[0].depth; }
-
-// Past High 10 come lossless coding and data partitions, which the engines get wrong without saying so.
+// Past High 10 come lossless coding and data partitions, which NVDEC is not known to decode exactly.
 bool is_plain_h264(int profile) {
   const int number = profile & 0xff;
   return profile < 0 || number == 66 || number == 77 || number == 100 || number == 110;
@@ -53,7 +51,7 @@ NvdecDecoder::NvdecDecoder(DecoderSetup setup, Gpu& gpu, HardwareDecoding& polic
   const auto objection = [this](const AVCodecContext& context) {
     std::string reason =
         nvdec_objection(setup_.codec, context.sw_pix_fmt, context.profile, {context.width, context.height});
-    if (reason.empty()) planar_formats_[stored_depth(context.sw_pix_fmt) > 8] = context.sw_pix_fmt;
+    if (reason.empty()) planar_formats_[sample_depth(context.sw_pix_fmt) > 8] = context.sw_pix_fmt;
     return reason;
   };
   const auto on_refusal = [this](const std::string& reason) {
@@ -144,7 +142,7 @@ FramePtr NvdecDecoder::take_from_surface(const AVFrame& surface) {
   const auto left = static_cast<int>(surface.crop_left);
   const auto top = static_cast<int>(surface.crop_top);
   const AVPixelFormat stored = reinterpret_cast<const AVHWFramesContext*>(surface.hw_frames_ctx->data)->sw_format;
-  FramePtr frame = setup_.ring.allocate(planar_formats_[stored_depth(stored) > 8],
+  FramePtr frame = setup_.ring.allocate(planar_formats_[sample_depth(stored) > 8],
                                         {surface.width - left, surface.height - top}, &gpu_);
   copy_properties(surface, *frame);
   frame->crop_left = frame->crop_top = 0;

@@ -36,7 +36,6 @@ StillSource::StillSource(const SourceSetup& setup, std::optional<NamePattern> pa
     : pattern_(std::move(pattern)),
       ring_(setup.ring),
       backend_(setup.backend),
-      needs_hardware_(setup.settings.decoder == DecoderChoice::hardware),
       levels_(levels_for(setup.settings.engine.sampling.interpolation)),
       decoders_(setup.settings.decoder, setup.input, setup.backend) {
   const std::filesystem::path& input = setup.input;
@@ -68,7 +67,7 @@ DecodedStill StillSource::decode_first() {
   DecodedStill still = decode(0);
   const double pixels = still.frame ? 1.0 * still.frame->width * still.frame->height : 1e6;
   backend_.expect(pixels * static_cast<double>(numbers_.size()));
-  if (numbers_.size() == 1 && !needs_hardware_) return still;
+  if (numbers_.size() == 1 && !decoders_.requires_hardware()) return still;
   decoders_.accelerate_stills(still.codec);
   decoding_.set_width(decoders_.picture_width());
   return decoders_.decodes_jpeg_on_gpu() ? decode(0) : std::move(still);

@@ -24,7 +24,6 @@ class StillSource : public Source {
   const std::optional<NamePattern> pattern_;
   const FrameRing& ring_;
   BackendStart& backend_;
-  const bool needs_hardware_;
   const Levels levels_;
   InputDecoders decoders_;
   std::vector<std::int64_t> numbers_;  // Of the chosen files.

@@ -152,7 +152,7 @@ bool CarriedStreams::add_cover(const AVStream& input) {
   const AVPacket& picture = input.attached_pic;
   const char* codec = avcodec_get_name(input.codecpar->codec_id);
   if (container_.is("mp4,ipod") && is_named(codec, "mjpeg,png,bmp")) {
-    covers_.emplace_back(allocated(av_packet_clone(&picture)))->stream_index = add_like(input, *input.codecpar).index;
+    covers_.emplace_back(clone_packet(picture))->stream_index = add_like(input, *input.codecpar).index;
     return true;
   }
   const AVCodecDescriptor* about = avcodec_descriptor_get(input.codecpar->codec_id);

@@ -19,8 +19,8 @@ class NvjpegEncoder {
  public:
   NvjpegEncoder(JpegCodec& codec, int quality, std::filesystem::path name)
       : codec_(codec), quality_(quality), name_(std::move(name)) {
-    coding_.set_width(12);
-  }  // Its threads mostly wait.
+    coding_.set_width(12);  // Its threads mostly wait, so the cores do not matter.
+  }
 
   // Call receive() until it gives nothing before sending again. Null marks the end.
   void send(FramePtr frame);

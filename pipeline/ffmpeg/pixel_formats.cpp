@@ -11,13 +11,6 @@ namespace {
 
 const AVPixFmtDescriptor& describe(AVPixelFormat format) { return *av_pix_fmt_desc_get(format); }
 
-int sample_depth(AVPixelFormat format) {
-  const AVPixFmtDescriptor& about = describe(format);
-  // A Bayer format's descriptor shares each sample's bits among the colours.
-  if (has_flag(format, AV_PIX_FMT_FLAG_BAYER)) return av_get_bits_per_pixel(&about);
-  return std::max(about.comp[0].depth, about.comp[1].depth);
-}
-
 // A palette's transparency is one bit at best, so it does not count.
 bool has_alpha(AVPixelFormat format) { return has_flag(format, AV_PIX_FMT_FLAG_ALPHA) && format != AV_PIX_FMT_PAL8; }
 
@@ -61,6 +54,13 @@ ChromaSiting chroma_siting(AVChromaLocation location) {
 }  // namespace
 
 bool has_flag(AVPixelFormat format, std::uint64_t flags) { return (describe(format).flags & flags) != 0; }
+
+int sample_depth(AVPixelFormat format) {
+  const AVPixFmtDescriptor& about = describe(format);
+  // A Bayer format's descriptor shares each sample's bits among the colours.
+  if (has_flag(format, AV_PIX_FMT_FLAG_BAYER)) return av_get_bits_per_pixel(&about);
+  return std::max(about.comp[0].depth, about.comp[1].depth);
+}
 
 ColorModel color_model(AVPixelFormat format) {
   if (has_flag(format, AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL) ||

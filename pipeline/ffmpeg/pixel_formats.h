@@ -16,6 +16,7 @@ AVPixelFormat pixel_format_for(const PixelLayout& layout);
 AVPixelFormat working_format(AVPixelFormat format);
 
 bool has_flag(AVPixelFormat format, std::uint64_t flags);
+int sample_depth(AVPixelFormat format);
 ColorModel color_model(AVPixelFormat format);
 // yuv420p for yuvj420p, which differs only in implying full range; likewise for the rest of that family.
 AVPixelFormat without_implied_range(AVPixelFormat format);
