@@ -2,8 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "config/engine_settings.h"
-#include "config/geometry_settings.h"
+#include "pipeline/run_settings.h"
 
 namespace undistort::app {
 
@@ -19,6 +18,8 @@ void add_bench_command(CLI::App& program);
 void add_common_options(CLI::App& command);
 // -c and all that describes the calibration and the view, apart from --stereo.
 void add_geometry_options(CLI::App& command, GeometrySettings& settings);
+// --decoder, --codec, --codec-option, --pix-fmt and --drop.
+void add_codec_options(CLI::App& command, RunSettings& settings);
 // --backend, --gpu, --interp and the like.
 void add_engine_options(CLI::App& command, EngineSettings& settings);
 

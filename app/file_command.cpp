@@ -1,10 +1,7 @@
-#include <algorithm>
-
 #include "app/commands.h"
 #include "app/common_options.h"
 #include "app/console.h"
 #include "app/exit_code.h"
-#include "app/option_types.h"
 #include "app/progress.h"
 #include "app/signals.h"
 #include "config/log.h"
@@ -19,8 +16,6 @@ struct FileArguments {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::vector<std::string> masks;
-  std::vector<std::string> codec_options;
-  std::vector<std::string> drop;
   std::string stats;
   bool stereo = false;
 };
@@ -36,14 +31,6 @@ FileSettings file_settings(const FileArguments& arguments) {
         {arguments.inputs[i], arguments.outputs[i], arguments.masks.empty() ? "" : arguments.masks[i]});
   }
   if (arguments.stereo) settings.geometry.stereo = Stereo::side_by_side;
-  for (const std::string& option : arguments.codec_options) {
-    const std::size_t equals = option.find('=');
-    if (equals == option.npos) throw UsageError("--codec-option: '" + option + "' is not KEY=VALUE");
-    settings.encode.codec_options[option.substr(0, equals)] = option.substr(equals + 1);
-  }
-  for (const std::string& name : arguments.drop) {
-    settings.encode.drop.insert(static_cast<Extra>(std::ranges::find(extra_names, name) - extra_names.begin()));
-  }
   settings.stats = arguments.stats;
   return settings;
 }
@@ -107,19 +94,7 @@ void add_file_command(CLI::App& program) {
       .add_option("--rate", settings.rate, "Frames a second of a sequence or a bare stream (default: its own, or 25)")
       ->type_name("FPS");
 
-  const std::vector<std::pair<std::string, DecoderChoice>> decoders = {
-      {"auto", DecoderChoice::automatic}, {"hardware", DecoderChoice::hardware}, {"software", DecoderChoice::software}};
-  add_word_option(command, "--decoder", settings.decoder, decoders,
-                  "Where to decode (default: auto, on the GPU where that is exact)");
-  command.add_option("--codec", settings.encode.codec, "FFmpeg's encoder (default: the input's codec)")
-      ->type_name("NAME");
-  add_repeatable("--codec-option", arguments->codec_options, "KEY=VALUE", "An option of the encoder, such as crf=14");
-  command.add_option("--pix-fmt", settings.encode.pixel_format, "FFmpeg's pixel format (default: the input's)")
-      ->type_name("NAME");
-  add_repeatable("--drop", arguments->drop, "KIND", "Leave this out of the output")
-      ->delimiter(',')
-      ->check(CLI::IsMember(std::vector<std::string>(extra_names.begin(), extra_names.end())));
-
+  add_codec_options(command, settings);
   add_engine_options(command, settings.engine);
   command.add_option("--stats", arguments->stats, "Write the run's rates and times as JSON")->type_name("FILE");
   add_common_options(command);

@@ -1,17 +1,10 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <filesystem>
-#include <map>
 #include <optional>
-#include <set>
-#include <string>
-#include <string_view>
 #include <vector>
 
-#include "config/engine_settings.h"
-#include "config/geometry_settings.h"
+#include "pipeline/run_settings.h"
 
 namespace undistort {
 
@@ -22,25 +15,6 @@ struct Selection {
   int every = 1;                   // Takes the first frame and each Nth after it.
 };
 
-// `automatic` decodes on the GPU whatever it decodes exactly; `hardware` fails rather than fall back.
-enum class DecoderChoice : std::uint8_t { automatic, hardware, software };
-
-// What may be left out of an output on request.
-enum class Extra : std::uint8_t { audio, subtitles, data, attachments, chapters, rotation, tags };
-
-// As --drop spells them.
-inline constexpr std::array<std::string_view, 7> extra_names = {"audio",    "subtitles", "data", "attachments",
-                                                                "chapters", "rotation",  "tags"};
-inline std::string_view extra_name(Extra extra) { return extra_names[static_cast<std::size_t>(extra)]; }
-
-// How pictures are coded. Names are FFmpeg's; an empty one follows the input.
-struct EncodeSettings {
-  std::string codec;
-  std::map<std::string, std::string> codec_options;
-  std::string pixel_format;
-  std::set<Extra> drop;
-};
-
 // A video, a still or a numbered sequence, and where it goes. "-" is a pipe; the output "null" is discarded.
 struct FileRoute {
   std::filesystem::path input;
@@ -48,18 +22,10 @@ struct FileRoute {
   std::filesystem::path mask;  // If set, receives the valid-pixel mask.
 };
 
-struct FileSettings {
+struct FileSettings : RunSettings {
   // One route, or a stereo pair's left and right. With two, geometry.stereo is set for each.
   std::vector<FileRoute> routes;
-  GeometrySettings geometry;
-  EngineSettings engine;
-  DecoderChoice decoder = DecoderChoice::automatic;
   Selection selection;
-  EncodeSettings encode;
-  std::string rate;             // Frames a second of an input that has no times: "30", "29.97" or "30000/1001".
-  std::filesystem::path stats;  // If set, receives the run's figures as JSON.
-  bool overwrite = false;
-  std::vector<std::filesystem::path> other_inputs;  // Further files that no output may replace.
 };
 
 }  // namespace undistort

@@ -156,7 +156,7 @@ MachineReport measure_machine(Size size, const EngineSettings& engine) {
   if (backend->name() == "cuda") measure_gpu_stages(*backend, plan, picture, report.stages);
 #endif
   report.stages.push_back(measure_cpu_warp(plan, picture, pool));
-  measure_codecs(folder, picture, {.geometry = geometry, .engine = engine}, report.stages);
+  measure_codecs(folder, picture, {{.geometry = geometry, .engine = engine}}, report.stages);
   return report;
 }
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "pipeline/file_settings.h"
+#include "pipeline/run_settings.h"
 
 namespace undistort {
 

@@ -39,7 +39,7 @@ std::vector<std::string> DamageLog::lines(const std::filesystem::path& input) co
   return all;
 }
 
-std::optional<AVRational> requested_rate(const FileSettings& settings) {
+std::optional<AVRational> requested_rate(const RunSettings& settings) {
   if (settings.rate.empty()) return std::nullopt;
   AVRational rate{};
   if (av_parse_video_rate(&rate, settings.rate.c_str()) < 0)

@@ -86,7 +86,7 @@ class Source {
 };
 
 // The rate that --rate names, if it is given. Throws UsageError.
-std::optional<AVRational> requested_rate(const FileSettings& settings);
+std::optional<AVRational> requested_rate(const RunSettings& settings);
 
 // The files behind an input: the one that has this very name, or else the members of a sequence.
 std::vector<std::filesystem::path> source_files(const std::filesystem::path& input);

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "pipeline/ffmpeg/handles.h"
-#include "pipeline/file_settings.h"
 #include "pipeline/ordered_tasks.h"
+#include "pipeline/run_settings.h"
 #include "warp/gpu.h"
 
 namespace undistort {

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "pipeline/ffmpeg/handles.h"
-#include "pipeline/file_settings.h"
+#include "pipeline/run_settings.h"
 
 namespace undistort {
 

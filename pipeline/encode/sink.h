@@ -11,7 +11,7 @@ namespace undistort {
 // All that an output is opened from. The source and the settings outlive the sink; the rest need not.
 struct SinkSetup {
   const std::filesystem::path& path;
-  const FileSettings& settings;
+  const RunSettings& settings;
   const OutputRules& rules;
   const SourceInfo& source;
   const AVFrame& first;  // The source's first frame.

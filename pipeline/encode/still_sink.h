@@ -23,7 +23,7 @@ class StillSink : public Sink {
   void write_file(const Picture& picture) const;
 
   const std::filesystem::path name_;
-  const FileSettings& settings_;
+  const RunSettings& settings_;
   const SourceInfo& source_;
   const Size source_size_;
   const Size output_size_;

@@ -40,7 +40,7 @@ class VideoEncoder {
   std::int64_t time_of(std::int64_t number) const;
 
   std::filesystem::path name_;
-  const FileSettings& settings_;
+  const RunSettings& settings_;
   AVPixelFormat kept_format_ = AV_PIX_FMT_NONE;  // Of the first frame.
   PictureFormat format_;
   std::optional<CudaDevice> device_;  // These two for NVENC.

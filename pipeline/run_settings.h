@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/engine_settings.h"
+#include "config/geometry_settings.h"
+
+namespace undistort {
+
+// `automatic` decodes on the GPU whatever it decodes exactly; `hardware` fails rather than fall back.
+enum class DecoderChoice : std::uint8_t { automatic, hardware, software };
+
+// What may be left out of an output on request.
+enum class Extra : std::uint8_t { audio, subtitles, data, attachments, chapters, rotation, tags };
+
+// As --drop spells them.
+inline constexpr std::array<std::string_view, 7> extra_names = {"audio",    "subtitles", "data", "attachments",
+                                                                "chapters", "rotation",  "tags"};
+inline std::string_view extra_name(Extra extra) { return extra_names[static_cast<std::size_t>(extra)]; }
+
+// How pictures are coded. Names are FFmpeg's; an empty one follows the input.
+struct EncodeSettings {
+  std::string codec;
+  std::map<std::string, std::string> codec_options;
+  std::string pixel_format;
+  std::set<Extra> drop;
+};
+
+// What every kind of run has.
+struct RunSettings {
+  GeometrySettings geometry;
+  EngineSettings engine;
+  DecoderChoice decoder = DecoderChoice::automatic;
+  EncodeSettings encode;
+  std::string rate;             // Frames a second of an input that has no times: "30", "29.97" or "30000/1001".
+  std::filesystem::path stats;  // If set, receives the run's figures as JSON.
+  bool overwrite = false;
+  std::vector<std::filesystem::path> other_inputs;  // Further files that no output may replace.
+};
+
+}  // namespace undistort
