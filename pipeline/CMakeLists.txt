@@ -7,8 +7,10 @@ if(UNDISTORT_HAS_CUDA)
 endif()
 
 if(UNDISTORT_VIDEO)
-  pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET GLOBAL libavformat>=59.27 libavcodec libavutil libswscale)
+  pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET GLOBAL libavformat>=59.27 libavcodec libavutil libswscale
+                    libswresample)
   pkg_check_modules(STILLS REQUIRED IMPORTED_TARGET GLOBAL exiv2 libturbojpeg)
+  pkg_check_modules(SDL REQUIRED IMPORTED_TARGET GLOBAL sdl2)
   find_package(nlohmann_json REQUIRED)
 
   undistort_sources(sources)
@@ -17,7 +19,8 @@ if(UNDISTORT_VIDEO)
   add_library(undistort::video ALIAS undistort_video)
   undistort_configure(undistort_video)
   target_link_libraries(undistort_video PUBLIC undistort::core
-                        PRIVATE PkgConfig::FFMPEG PkgConfig::STILLS nlohmann_json::nlohmann_json)
+                        PRIVATE PkgConfig::FFMPEG PkgConfig::STILLS PkgConfig::SDL nlohmann_json::nlohmann_json
+                                ${CMAKE_DL_LIBS})
   if(UNDISTORT_SANITIZE)
     target_sources(undistort_video INTERFACE ${PROJECT_SOURCE_DIR}/cmake/sanitizer_suppressions.cpp)
   endif()

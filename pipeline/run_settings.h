@@ -45,4 +45,7 @@ struct RunSettings {
   std::vector<std::filesystem::path> other_inputs;  // Further files that no output may replace.
 };
 
+// The engine's settings as --decoder leaves them. Throws UsageError if the two disagree.
+EngineSettings engine_settings(const RunSettings& settings);
+
 }  // namespace undistort

@@ -28,9 +28,6 @@ void check_settings(const FileSettings& settings) {
     throw UsageError("--duration must be above 0 and at most 1e9 seconds");
   }
   if (selection.every < 1) throw UsageError("--every must be 1 or more");
-  if (settings.decoder == DecoderChoice::hardware && settings.engine.backend == BackendChoice::cpu) {
-    throw UsageError("--decoder hardware needs the GPU, and so does not go with --backend cpu");
-  }
   if (settings.routes.empty() || settings.routes.size() > 2) throw UsageError("give one input, or a stereo pair");
 
   std::set<std::filesystem::path> claimed;
@@ -46,12 +43,6 @@ void check_settings(const FileSettings& settings) {
     claim(route.output);
     claim(route.mask);
   }
-}
-
-EngineSettings engine_settings(const FileSettings& settings) {
-  EngineSettings engine = settings.engine;
-  if (settings.decoder == DecoderChoice::hardware) engine.backend = BackendChoice::cuda;
-  return engine;
 }
 
 // One input's way to its output. Members are in the order in which they depend on each other.
@@ -90,7 +81,7 @@ void read_first_frame(Route& route, const FileSettings& settings) {
 void start_engine(Route& route, const EngineSettings& settings) {
   const Size size = size_of(route.first_frame());
   route.engine.emplace(route.corrector, settings, route.backend->take());
-  route.ring.attach(*route.engine);
+  route.ring.attach(route.engine->backend());
   route.engine->hold_view({size, route.source->info().quarter_turns});
   route.correction = route.engine->correction(size);
 }

@@ -80,7 +80,7 @@ std::unique_ptr<Backend> make_backend(const EngineSettings& settings) {
 }
 
 struct Undistorter::State {
-  State(Corrector given_corrector, const EngineSettings& given_engine, std::unique_ptr<Backend> given_backend)
+  State(Corrector given_corrector, const EngineSettings& given_engine, std::shared_ptr<Backend> given_backend)
       : corrector(std::move(given_corrector)), engine(given_engine), backend(std::move(given_backend)) {}
 
   // Call these with the mutex held.
@@ -100,7 +100,7 @@ struct Undistorter::State {
 
   const Corrector corrector;
   const EngineSettings engine;
-  const std::unique_ptr<Backend> backend;
+  const std::shared_ptr<Backend> backend;
 
   std::mutex mutex;
   std::optional<FrameShape> held;
@@ -113,7 +113,7 @@ Undistorter::Undistorter(const GeometrySettings& geometry, const EngineSettings&
   state_ = std::make_unique<State>(std::move(corrector), engine, make_backend(engine));
 }
 
-Undistorter::Undistorter(Corrector corrector, const EngineSettings& engine, std::unique_ptr<Backend> backend)
+Undistorter::Undistorter(Corrector corrector, const EngineSettings& engine, std::shared_ptr<Backend> backend)
     : state_(std::make_unique<State>(std::move(corrector), engine, std::move(backend))) {}
 
 Undistorter::~Undistorter() = default;
@@ -121,7 +121,7 @@ Undistorter::Undistorter(Undistorter&&) noexcept = default;
 Undistorter& Undistorter::operator=(Undistorter&&) noexcept = default;
 
 const Corrector& Undistorter::corrector() const { return state_->corrector; }
-const Backend& Undistorter::backend() const { return *state_->backend; }
+Backend& Undistorter::backend() const { return *state_->backend; }
 
 void Undistorter::hold_view(FrameShape first) {
   const std::lock_guard lock(state_->mutex);

@@ -20,13 +20,14 @@ std::unique_ptr<Backend> make_backend(const EngineSettings& settings);
 class Undistorter {
  public:
   explicit Undistorter(const GeometrySettings& geometry, const EngineSettings& engine = {});
-  Undistorter(Corrector corrector, const EngineSettings& engine, std::unique_ptr<Backend> backend);
+  // Several may share a backend.
+  Undistorter(Corrector corrector, const EngineSettings& engine, std::shared_ptr<Backend> backend);
   ~Undistorter();
   Undistorter(Undistorter&&) noexcept;
   Undistorter& operator=(Undistorter&&) noexcept;
 
   const Corrector& corrector() const;
-  const Backend& backend() const;
+  Backend& backend() const;
 
   // Fixes the output's size and camera to those for frames of this shape, and takes its turns for all frames. Frames of
   // other sizes then give the same view, as a video needs. Otherwise each size of frame has its own.

@@ -17,6 +17,7 @@ struct DecoderSetup {
   int threads;           // For decoding in software.
   const FrameRing& ring;
   std::filesystem::path file;
+  bool low_delay = false;  // Threads share a frame, where its slices allow, and hold none back.
 };
 
 // Turns a video's packets into frames, in the ring or in device memory. It carries on past damage, and keeps what was

@@ -6,11 +6,8 @@ extern "C" {
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
-#include <span>
-#include <tuple>
 #include <utility>
 
-#include "pipeline/capture/decoder.h"
 #include "pipeline/capture/key_frames.h"
 #include "pipeline/capture/ogg_ending.h"
 #include "pipeline/ffmpeg/timing.h"
@@ -19,31 +16,7 @@ extern "C" {
 namespace undistort {
 namespace {
 
-constexpr const char* playlist_formats = "concat,hls,dash,imf,sdp,vobsub,avisynth,vapoursynth";
-constexpr const char* text_formats = "tty,bin,xbin,adf,idf";  // FFmpeg would draw these as pictures.
 constexpr const char* indexed_formats = "mov,matroska,avi,nut";
-// Probing decodes a frame in FFmpeg's own memory. Larger frames wait for our decoder, which checks their sides first.
-constexpr int max_probed_pixels = 1 << 25;
-
-int refuse_other_files(AVFormatContext* /*container*/, AVIOContext** /*io*/, const char* /*url*/, int /*flags*/,
-                       AVDictionary** /*options*/) {
-  return AVERROR(EPERM);
-}
-
-const AVInputFormat& probe_format(AVIOContext& io, const std::filesystem::path& name) {
-  const AVInputFormat* format = nullptr;
-  const int score = av_probe_input_buffer2(&io, &format, stand_in_name(name).c_str(), nullptr, 0, 0);
-  check(io.error, name, "read");
-  if (io.bytes_read == 0) throw Error(name.string() + ": is empty");
-  if (score < 0 || is_named(format->name, text_formats) || (score <= 1 && is_named(format->name, "mov"))) {
-    throw Error(name.string() + ": is not a video or a picture in any known format");
-  }
-  if (is_named(format->name, playlist_formats)) {
-    throw Error(name.string() + ": is a playlist (" + format->name +
-                "), which is never followed; name the video itself");
-  }
-  return *format;
-}
 
 }  // namespace
 
@@ -53,7 +26,9 @@ Demuxer::Demuxer(const std::filesystem::path& path, std::optional<AVRational> ra
       bytes_(path, name_, ByteStream::Direction::read, stop) {
   open_container(path, rate);
   on_header(*container_);
-  find_video();
+  watch_.take_complaint();  // An odd header is no harm.
+  video_ = &find_film(*container_, name_);
+  probe_complaint_ = watch_.take_complaint();
   const std::int64_t start =
       video_->start_time != AV_NOPTS_VALUE ? to_microseconds(video_->start_time, *video_) : container_->start_time;
   if (start != AV_NOPTS_VALUE) origin_ = start;
@@ -61,12 +36,9 @@ Demuxer::Demuxer(const std::filesystem::path& path, std::optional<AVRational> ra
 
 void Demuxer::open_container(const std::filesystem::path& path, std::optional<AVRational> rate) {
   const AVInputFormat& format = probe_format(*bytes_.context(), name_);
-  AVFormatContext* container = allocated(avformat_alloc_context());
-  container->pb = bytes_.context();
-  container->opaque = this;
-  container->io_open = refuse_other_files;
   Dictionary options;
-  options.set("protocol_whitelist", "none");
+  AVFormatContext* container = new_confined_container(*bytes_.context(), options);
+  container->opaque = this;
   options.set("export_xmp", "1");  // Otherwise MP4's demuxer hides that there is any.
   if (rate) options.set("framerate", fmt::format("{}/{}", rate->num, rate->den));
   const int result = avformat_open_input(&container, stand_in_name(path).c_str(), &format, options.address());
@@ -81,37 +53,6 @@ void Demuxer::open_container(const std::filesystem::path& path, std::optional<AV
   if (first != nullptr && first->pos < avio_tell(bytes_.context())) {
     throw Error(name_.string() + ": has its index at the end, so it cannot come through a pipe; name the file itself");
   }
-}
-
-void Demuxer::find_video() {
-  const auto streams = [this] { return std::span(container_->streams, container_->nb_streams); };
-  for (const AVStream* stream : streams()) check_frame_size({stream->codecpar->width, stream->codecpar->height}, name_);
-
-  watch_.take_complaint();  // An odd header is no harm.
-  std::vector<AVDictionary*> options(container_->nb_streams);
-  for (AVDictionary*& stream_options : options) av_dict_set_int(&stream_options, "max_pixels", max_probed_pixels, 0);
-  const int result = avformat_find_stream_info(container_.get(), options.empty() ? nullptr : options.data());
-  for (AVDictionary*& stream_options : options) av_dict_free(&stream_options);
-  check(result, name_, "read");
-  probe_complaint_ = watch_.take_complaint();
-
-  const auto rank = [](const AVStream* stream) {
-    return std::tuple((stream->disposition & AV_DISPOSITION_DEFAULT) != 0,
-                      std::int64_t{stream->codecpar->width} * stream->codecpar->height);
-  };
-  for (AVStream* stream : streams()) {
-    if (stream->codecpar->codec_type != AVMEDIA_TYPE_VIDEO || is_cover(*stream)) continue;
-    if (video_ == nullptr || rank(stream) > rank(video_)) video_ = stream;
-  }
-  if (video_ == nullptr) throw Error(name_.string() + ": has no video stream");
-  check_frame_size({video_->codecpar->width, video_->codecpar->height}, name_);
-}
-
-bool Demuxer::is_bare() const {
-  const AVInputFormat& format = *container_->iformat;
-  const bool takes_rate =
-      format.priv_class != nullptr && av_opt_find(container_->priv_data, "framerate", nullptr, 0, 0) != nullptr;
-  return takes_rate || (format.flags & AVFMT_NOTIMESTAMPS) != 0 || is_named(format.name, "mpjpeg");
 }
 
 std::int64_t Demuxer::time_below_zero() const {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "pipeline/capture/probe.h"
 #include "pipeline/ffmpeg/byte_stream.h"
 #include "pipeline/ffmpeg/log_watch.h"
 
@@ -18,12 +19,9 @@ class Demuxer {
           const std::function<void(const AVFormatContext&)>& on_header);
 
   AVFormatContext& container() const { return *container_; }
-  // The film: the default or largest video stream that is not a cover.
   AVStream& video() const { return *video_; }
   const std::filesystem::path& name() const { return name_; }
   bool is_seekable() const { return bytes_.context()->seekable != 0; }
-  // Whether the input is just one picture after another, with no times.
-  bool is_bare() const;
   // When the video begins, in microseconds.
   std::int64_t origin() const { return origin_; }
   // How long before zero the content begins, in microseconds. FFmpeg counts a clock that is about to wrap that way.
@@ -45,7 +43,6 @@ class Demuxer {
   };
 
   void open_container(const std::filesystem::path& path, std::optional<AVRational> rate);
-  void find_video();
   bool seek(std::int64_t ticks);
   bool reads_whole_key_frame();
   void keep_rising(AVPacket& packet);
@@ -54,7 +51,7 @@ class Demuxer {
   const std::filesystem::path name_;
   ByteStream bytes_;
   const LogWatch watch_{this};
-  std::unique_ptr<AVFormatContext, Release<avformat_close_input>> container_;
+  ContainerPtr container_;
   AVStream* video_ = nullptr;
   std::int64_t origin_ = 0;
   std::vector<StreamClock> clocks_;

@@ -45,6 +45,9 @@ FfmpegDecoder::FfmpegDecoder(const DecoderSetup& setup, Acceleration acceleratio
   check(avcodec_parameters_to_context(context_.get(), &setup.parameters), file_, "set up the decoder");
   context_->pkt_timebase = setup.time_base;
   context_->thread_count = setup.threads;
+  if (setup.low_delay) context_->thread_type = FF_THREAD_SLICE;
+  // dav1d needs the flag. Older codecs would give B-frames out of order with it.
+  if (setup.low_delay && setup.codec->id == AV_CODEC_ID_AV1) context_->flags |= AV_CODEC_FLAG_LOW_DELAY;
   context_->flags |= AV_CODEC_FLAG_UNALIGNED;  // Crops the left edge exactly.
   context_->err_recognition = AV_EF_CRCCHECK;
   context_->opaque = this;

@@ -104,7 +104,9 @@ FramePtr NvdecDecoder::receive() {
   if (in_software_) return receive_replayed();
   FramePtr frame = decoder_->receive();
   const bool is_surface = frame && frame->format == AV_PIX_FMT_CUDA;
-  if (is_surface && !find_nvdec_picture(*frame, device_.lane->context())) {
+  const std::optional<NvdecPicture> picture =
+      is_surface ? find_nvdec_picture(*frame, device_.lane->context()) : std::nullopt;
+  if (is_surface && !picture) {
     refusal_ = "this FFmpeg hides NVDEC's reports of damage";
   } else if (is_surface && !reorders_ && frames_since_key_ > 0 && size_of(*frame) != size_since_key_) {
     refusal_ = "NVDEC cannot follow a change of size between key frames";
@@ -118,7 +120,10 @@ FramePtr NvdecDecoder::receive() {
   gave_frame_ = true;
   ++frames_since_key_;
   size_since_key_ = size_of(*frame);
-  return is_surface ? take_from_surface(*frame) : std::move(frame);
+  if (!picture) return frame;
+  FramePtr planar = take_from_surface(*frame);
+  saw_damage_ |= device_.lane->is_damaged(picture->decoder, picture->index);
+  return planar;
 }
 
 // Passes over the frames that the hardware has given already.
@@ -153,8 +158,6 @@ FramePtr NvdecDecoder::take_from_surface(const AVFrame& surface) {
                           surface.linesize[p]};
   };
   device_.lane->unpack(plane(0, top), plane(1, top / 2), planar);
-  const std::optional<NvdecPicture> picture = find_nvdec_picture(surface, device_.lane->context());
-  saw_damage_ |= picture && device_.lane->is_damaged(picture->decoder, picture->index);
   return frame;
 }
 

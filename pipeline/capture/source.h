@@ -52,7 +52,7 @@ struct SourceInfo {
   const AVStream* video = nullptr;
 
   bool is_from(const char* formats) const {
-    return container != nullptr && is_named(container->iformat->name, formats);
+    return container != nullptr && container->iformat != nullptr && is_named(container->iformat->name, formats);
   }
 };
 

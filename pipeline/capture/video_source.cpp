@@ -1,9 +1,5 @@
 #include "pipeline/capture/video_source.h"
 
-extern "C" {
-#include <libavutil/display.h>
-}
-
 #include <algorithm>
 #include <cmath>
 #include <span>
@@ -36,18 +32,9 @@ const AVCodec* find_video_decoder(const AVStream& video) {
 // A frame's thread often waits for the frames that it refers to, which would leave a small machine's cores idle.
 int frame_threads() { return std::min(codec_threads() + 3, 16); }
 
-AVRational nominal_rate(AVFormatContext& container, AVStream& video) {
-  const AVRational guessed = av_guess_frame_rate(&container, &video, nullptr);
-  const double average = video.avg_frame_rate.den > 0 ? av_q2d(video.avg_frame_rate) : 0;
-  // Of a variable rate, the guess may be just the clock's resolution.
-  if (guessed.num > 0 && guessed.den > 0 && (average <= 0 || av_q2d(guessed) <= std::max(4 * average, 120.0)))
-    return guessed;
-  return average > 0 ? video.avg_frame_rate : AVRational{25, 1};
-}
-
 AVRational input_rate(const Demuxer& demuxer, std::optional<AVRational> requested) {
   const AVRational own = nominal_rate(demuxer.container(), demuxer.video());
-  if (requested && !demuxer.is_bare() && av_cmp_q(*requested, own) != 0) {
+  if (requested && !is_bare(demuxer.container()) && av_cmp_q(*requested, own) != 0) {
     throw UsageError(demuxer.name().string() +
                      ": has frame times of its own, which are kept; --rate is for sequences and bare streams");
   }
@@ -74,15 +61,6 @@ double chosen_pixels(const AVFormatContext& container, const Selection& selectio
   return most;
 }
 
-int display_quarter_turns(const AVStream& video) {
-  std::array<std::int32_t, 9> matrix{};
-  const std::string_view bytes = stream_side_data(video, AV_PKT_DATA_DISPLAYMATRIX);
-  if (bytes.size() < sizeof matrix) return 0;
-  bytes.copy(reinterpret_cast<char*>(matrix.data()), sizeof matrix);
-  const double anticlockwise = av_display_rotation_get(matrix.data());
-  return std::isnan(anticlockwise) ? 0 : static_cast<int>(std::lround(-anticlockwise / 90) & 3);
-}
-
 }  // namespace
 
 VideoSource::VideoSource(const SourceSetup& setup)
@@ -95,7 +73,7 @@ VideoSource::VideoSource(const SourceSetup& setup)
       known_streams_(demuxer_.container().nb_streams),
       input_rate_(input_rate(demuxer_, requested_rate(setup.settings))),
       counts_frames_((demuxer_.container().iformat->flags & AVFMT_NOTIMESTAMPS) != 0 ||
-                     (demuxer_.is_bare() && !setup.settings.rate.empty())) {
+                     (is_bare(demuxer_.container()) && !setup.settings.rate.empty())) {
   const Selection& selection = setup.settings.selection;
   info_.name = demuxer_.name();
   info_.codec = video_.codecpar->codec_id;
@@ -287,21 +265,7 @@ void VideoSource::describe(AVFrame& frame) {
   frame.pts -= from_microseconds(info_.window.shift, video_);
   set_frame_duration(frame, frame_duration(frame) * info_.every);
 
-  const AVFieldOrder stated = video_.codecpar->field_order;
-  const AVCodecDescriptor* codec = avcodec_descriptor_get(info_.codec);
-  if (stated > AV_FIELD_PROGRESSIVE && field_order(frame) == AV_FIELD_PROGRESSIVE && codec != nullptr &&
-      (codec->props & AV_CODEC_PROP_REORDER) == 0) {
-    set_field_order(frame, stated == AV_FIELD_TT || stated == AV_FIELD_TB ? AV_FIELD_TT : AV_FIELD_BB);
-  }
-
-  const std::array<std::uint32_t, 4> hidden = container_cropping(video_);
-  if (hidden != std::array<std::uint32_t, 4>{}) {
-    frame.crop_top = hidden[0];
-    frame.crop_bottom = hidden[1];
-    frame.crop_left = hidden[2];
-    frame.crop_right = hidden[3];
-    check(av_frame_apply_cropping(&frame, AV_FRAME_CROP_UNALIGNED), info_.name, "crop as the container says");
-  }
+  complete_from_stream(frame, video_, info_.name);
 
   if (frames_taken_ > 0) return;
   info_.decoder = decoder_name(frame, info_.codec);

@@ -36,7 +36,8 @@ bool is_private(const AVStream& stream, const AVFormatContext& input) {
 // Null if there is none.
 std::unique_ptr<StreamConverter> fitting_converter(const AVStream& stream, const Container& container,
                                                    const AVCodecParameters& video, const std::filesystem::path& file) {
-  for (std::unique_ptr<StreamConverter>& converter : lossless_converters(stream, file)) {
+  for (std::unique_ptr<StreamConverter>& converter :
+       (container.is_live() ? live_converters : lossless_converters)(stream, file)) {
     if (container.holds(converter->parameters(), video)) return std::move(converter);
   }
   return nullptr;
@@ -95,7 +96,7 @@ CarriedStreams::CarriedStreams(const SinkSetup& setup, const Container& containe
   const AVFormatContext* input = setup.source.container;
   if (input == nullptr || container.holds_only_pictures()) {
     video_ = &container.add_stream(muxer, video);
-    report_all_but_pictures(setup);
+    if (!container.is_live()) report_all_but_pictures(setup);
     return;
   }
   std::vector<std::string> private_tracks;
@@ -142,8 +143,10 @@ void CarriedStreams::add(const AVStream& input, const SinkSetup& setup, const AV
                                    stream_label(input), fmt::join(remedies, ", or ")));
     }
     route.output = &add_like(input, route.converter->parameters());
-    logger().info("{}: holds no {}; converting stream {} to {}", setup.name().string(), stream_label(input),
-                  input.index, stream_label(*route.output));
+    // A live output is opened again and again.
+    logger().log(container_.is_live() ? spdlog::level::debug : spdlog::level::info,
+                 "{}: holds no {}; converting stream {} to {}", setup.name().string(), stream_label(input), input.index,
+                 stream_label(*route.output));
   }
   routes_.emplace(input.index, std::move(route));
 }

@@ -23,6 +23,8 @@ constexpr const char* transport_stream_codecs =
 constexpr const char* blu_ray_codecs = "pcm_bluray,hdmv_pgs_subtitle";
 constexpr const char* program_stream_codecs =
     "h264,mpeg1video,mpeg2video,mpeg4,mp2,mp3,ac3,dts,pcm_dvd,pcm_s16be,dvd_subtitle";
+constexpr const char* rtp_codecs =
+    "h264,hevc,vp8,vp9,mjpeg,mpeg4,mpeg1video,mpeg2video,aac,opus,mp2,mp3,pcm_alaw,pcm_mulaw,pcm_s16be";
 constexpr const char* program_streams = "mpeg,vob,svcd,vcd,dvd";
 
 const AVOutputFormat* format_like_input(const SourceInfo& source) {
@@ -44,6 +46,21 @@ bool wants_blu_ray(const std::string& name, const SourceInfo& source) {
   };
   return packet_bytes == 192 ||
          std::ranges::none_of(std::span(source.container->streams, source.container->nb_streams), needs_plain);
+}
+
+// Each muxer has some of these options. A crash loses the open fragment or cluster.
+void write_promptly(AVFormatContext& muxer, Delivery delivery) {
+  constexpr int fragment_ms = 200;
+  muxer.flush_packets = 1;
+  if (muxer.oformat->priv_class == nullptr) return;
+  av_opt_set(muxer.priv_data, "movflags", "+empty_moov+default_base_moof", 0);
+  av_opt_set_int(muxer.priv_data, "frag_duration", delivery == Delivery::stream ? 1 : 1000 * fragment_ms, 0);
+  av_opt_set_int(muxer.priv_data, "cluster_time_limit", fragment_ms, 0);
+  av_opt_set_int(muxer.priv_data, "pes_payload_size", 0, 0);
+  // A receiver that knows a frame's length need not wait for the next to begin.
+  av_opt_set_int(muxer.priv_data, "omit_video_pes_length", 0, 0);
+  // NUT's index would grow in memory for as long as the run lasts.
+  av_opt_set_int(muxer.priv_data, "write_index", 0, 0);
 }
 
 }  // namespace
@@ -96,6 +113,7 @@ bool Container::holds_video(AVCodecID codec) const {
   if (holds_only_pictures() && !is("ivf")) return codec == format_->video_codec;
   if (is_blu_ray_) return is_named(avcodec_get_name(codec), "h264,hevc,mpeg2video");
   if (is("mpegts")) return is_named(avcodec_get_name(codec), transport_stream_codecs);
+  if (is("rtsp")) return is_named(avcodec_get_name(codec), rtp_codecs);
   if (is(program_streams)) return is_named(avcodec_get_name(codec), program_stream_codecs);
   if (is("ogg,ogv")) return codec == AV_CODEC_ID_THEORA || codec == AV_CODEC_ID_VP8;
   if (is("webm")) return codec == AV_CODEC_ID_VP8 || codec == AV_CODEC_ID_VP9 || codec == AV_CODEC_ID_AV1;
@@ -109,6 +127,7 @@ bool Container::holds_video(AVCodecID codec) const {
 
 bool Container::holds(const AVCodecParameters& stream, const AVCodecParameters& video) const {
   const char* codec = avcodec_get_name(stream.codec_id);
+  if (is("rtsp")) return is_named(codec, rtp_codecs);
   if (is("mpegts")) {
     const bool is_telemetry = stream.codec_tag == MKTAG('g', 'p', 'm', 'd');
     return !is_telemetry &&
@@ -143,6 +162,7 @@ MuxerPtr Container::new_muxer() const {
   avformat_alloc_output_context2(&muxer, format_, nullptr, stand_in_.c_str());
   // For YUV4MPEG over 8 bits, and FLAC in MP4.
   allocated(muxer)->strict_std_compliance = is("yuv4mpegpipe,mp4") ? FF_COMPLIANCE_EXPERIMENTAL : FF_COMPLIANCE_NORMAL;
+  if (is_live()) write_promptly(*muxer, delivery_);
   return MuxerPtr(muxer);
 }
 

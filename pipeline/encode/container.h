@@ -11,13 +11,25 @@ struct FreeMuxer {
 };
 using MuxerPtr = std::unique_ptr<AVFormatContext, FreeMuxer>;
 
+// How an output reaches its readers.
+enum class Delivery : std::uint8_t {
+  file,       // Once it is complete.
+  recording,  // As far as it has been written, whenever that ends.
+  stream,     // Frame by frame.
+};
+
 // A type of video file, and what it can hold.
 class Container {
  public:
   // By the output's extension. A pipe without one is YUV4MPEG, and an unknown one that the input shares is the input's
   // type. Throws UsageError otherwise.
   Container(const std::filesystem::path& output, bool is_stream, const SourceInfo& source);
+  // For a live output.
+  Container(const AVOutputFormat& format, const SourceInfo& source, Delivery delivery)
+      : format_(&format), frame_rate_(source.frame_rate), delivery_(delivery) {}
 
+  Delivery delivery() const { return delivery_; }
+  bool is_live() const { return delivery_ != Delivery::file; }
   const AVOutputFormat& format() const { return *format_; }
   // `names` are FFmpeg's, separated by commas.
   bool is(const char* names) const { return is_named(format_->name, names); }
@@ -46,7 +58,8 @@ class Container {
   const AVOutputFormat* format_;
   std::string stand_in_;
   AVRational frame_rate_;
-  bool is_blu_ray_;
+  bool is_blu_ray_ = false;
+  Delivery delivery_ = Delivery::file;
 };
 
 }  // namespace undistort

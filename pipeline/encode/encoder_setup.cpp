@@ -7,6 +7,7 @@ extern "C" {
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdlib>
 #include <mutex>
 #include <utility>
@@ -52,6 +53,14 @@ constexpr std::array<EncoderDefaults, 22> encoder_defaults{{
     {"tiff", "compression_algo=deflate", nullptr, ""},
     {"exr", "compression=zip16", nullptr, ""},
     {"h264_nvenc,hevc_nvenc,av1_nvenc", "bf=0", "rc=constqp qp=18", nullptr},
+}};
+
+constexpr std::array<std::pair<const char*, const char*>, 5> low_delay_options{{
+    {"libx264,libx264rgb,libx265", "tune=zerolatency"},
+    {"libvpx,libvpx-vp9", "deadline=realtime cpu-used=8 lag-in-frames=0"},
+    {"libaom-av1", "usage=realtime lag-in-frames=0"},
+    {"libsvtav1", "preset=12 svtav1-params=pred-struct=1"},
+    {"h264_nvenc,hevc_nvenc,av1_nvenc", "tune=ull zerolatency=1 delay=0"},
 }};
 
 constexpr std::array quality_options = {"b",        "crf",     "qp",      "cq", "q", "global_quality",
@@ -111,6 +120,15 @@ void describe_pictures(const EncoderRequest& request, AVCodecContext& context) {
   context.field_order = agree || (seen == AV_FIELD_PROGRESSIVE && stated == AV_FIELD_UNKNOWN) ? stated : seen;
 }
 
+void set_low_delay(const AVCodec& encoder, AVCodecContext& context, Dictionary& options) {
+  context.thread_type = FF_THREAD_SLICE;
+  if (encoder.id != AV_CODEC_ID_FFV1)
+    options.set("g", std::to_string(std::lround(std::ceil(av_q2d(context.framerate)))));
+  for (const auto& [encoders, settings] : low_delay_options) {
+    if (is_named(encoder.name, encoders)) options.parse(settings);
+  }
+}
+
 void set_default_options(const EncoderRequest& request, AVCodecContext& context, Dictionary& options) {
   const EncoderDefaults defaults = defaults_for(request.encoder);
   const auto& chosen = request.settings.codec_options;
@@ -126,6 +144,7 @@ void set_default_options(const EncoderRequest& request, AVCodecContext& context,
     context.bit_rate = std::llround(2 * av_q2d(context.framerate) * context.width * context.height);
   }
   choose_profile(request, options);
+  if (request.low_delay) set_low_delay(request.encoder, context, options);
   if (defaults.codes_fields && context.field_order > AV_FIELD_PROGRESSIVE) {
     context.flags |= AV_CODEC_FLAG_INTERLACED_DCT | AV_CODEC_FLAG_INTERLACED_ME;
   }

@@ -34,7 +34,8 @@ struct EncoderRequest {
   bool lossless = false;
   bool global_header = false;
   bool may_reorder = true;
-  int threads = 0;  // 0 leaves it to the encoder.
+  bool low_delay = false;  // Each frame comes out before the next goes in, and a reader can join each second.
+  int threads = 0;         // 0 leaves it to the encoder.
 };
 
 // An open encoder whose frames are timed 0, 1, 2 and so on. Throws UsageError, "SUBJECT ...", if it refuses.

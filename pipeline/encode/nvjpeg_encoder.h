@@ -14,12 +14,12 @@ namespace undistort {
 std::optional<int> equivalent_jpeg_quality(const AVCodecContext& encoder, const EncodeSettings& settings,
                                            const AVFrame& first);
 
-// Motion JPEG from frames in device memory, several at once.
+// Motion JPEG from frames in device memory, several at once unless `low_delay` is set.
 class NvjpegEncoder {
  public:
-  NvjpegEncoder(JpegCodec& codec, int quality, std::filesystem::path name)
+  NvjpegEncoder(JpegCodec& codec, int quality, std::filesystem::path name, bool low_delay)
       : codec_(codec), quality_(quality), name_(std::move(name)) {
-    coding_.set_width(12);  // Its threads mostly wait, so the cores do not matter.
+    coding_.set_width(low_delay ? 1 : 12);  // Its threads mostly wait, so the cores do not matter.
   }
 
   // Call receive() until it gives nothing before sending again. Null marks the end.

@@ -16,6 +16,7 @@ struct PictureFormat {
   bool on_device = false;
   const AVBufferRef* device_pool = nullptr;  // If set, frames on the device must come from it.
 
+  bool operator==(const PictureFormat&) const = default;
   void label(AVFrame& frame) const;
 };
 

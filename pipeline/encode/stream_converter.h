@@ -6,7 +6,7 @@
 
 namespace undistort {
 
-// Recodes a stream that a container cannot hold as it is, losing nothing. Packets keep the source's time base.
+// Recodes a stream that a container cannot hold as it is. Packets keep the source's time base.
 class StreamConverter {
  public:
   virtual ~StreamConverter() = default;
@@ -22,5 +22,9 @@ class StreamConverter {
 // to each other or to ASS. Failures speak of `file`.
 std::vector<std::unique_ptr<StreamConverter>> lossless_converters(const AVStream& stream,
                                                                   const std::filesystem::path& file);
+
+// For the sound of a live output, which may have gaps: AAC, and then Opus.
+std::vector<std::unique_ptr<StreamConverter>> live_converters(const AVStream& stream,
+                                                              const std::filesystem::path& file);
 
 }  // namespace undistort

@@ -22,7 +22,8 @@ std::vector<const AVCodec*> default_encoders(const SourceInfo& source, const Con
   // QuickTime has few uncompressed formats, and would resample the chroma of others.
   const bool changes_raw_format =
       source.codec == AV_CODEC_ID_RAWVIDEO && container.is_mp4_family() && !source.is_from("mov");
-  if (source.kind == SourceKind::video && !changes_raw_format) codecs.push_back(source.codec);
+  // Live outputs need a codec that is quick and compact, whatever the camera sends.
+  if (source.kind == SourceKind::video && !changes_raw_format && !container.is_live()) codecs.push_back(source.codec);
   if (source.lossless && container.is("mov")) codecs.insert(codecs.end(), {AV_CODEC_ID_H264, AV_CODEC_ID_PNG});
   if (source.lossless && !container.is("mp4")) codecs.push_back(AV_CODEC_ID_FFV1);
   codecs.insert(codecs.end(), {AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_VP9, AV_CODEC_ID_PRORES,
@@ -86,7 +87,8 @@ VideoEncoder::VideoEncoder(const SinkSetup& setup, const Container& container)
       if (first_refusal.empty()) first_refusal = refusal.what();
       continue;
     }
-    if (!is_named_codec && !container.holds_only_pictures() && encoder->id != setup.source.codec) {
+    if (!is_named_codec && !container.holds_only_pictures() && !container.is_live() &&
+        encoder->id != setup.source.codec) {
       if (!lossless && !first_refusal.empty()) logger().warn("{}", first_refusal);
       logger().info(
           "{}: coding with {}{}", name_.string(), encoder->name,
@@ -153,7 +155,8 @@ void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& 
                            .size = setup.output_size,
                            .lossless = lossless,
                            .global_header = (container.format().flags & AVFMT_GLOBALHEADER) != 0,
-                           .may_reorder = !container.is("avi")},
+                           .may_reorder = !container.is("avi") && !container.is_live(),
+                           .low_delay = container.is_live()},
                           subject);
   check(avcodec_parameters_from_context(parameters_.get(), context_.get()), name_, "describe the video");
   // Apple's players take HEVC only under this tag.
@@ -167,7 +170,7 @@ void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& 
   JpegCodec* codec = encoder.id == AV_CODEC_ID_MJPEG ? gpu_jpeg_encoder(setup.gpu, pixels) : nullptr;
   const std::optional<int> quality = equivalent_jpeg_quality(*context_, setup.settings.encode, setup.first);
   if (codec != nullptr && quality) {
-    jpeg_.emplace(*codec, *quality, name_);
+    jpeg_.emplace(*codec, *quality, name_, container.is_live());
     format_.on_device = true;
   }
 }

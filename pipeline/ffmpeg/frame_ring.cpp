@@ -6,8 +6,9 @@ extern "C" {
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
-#include "pipeline/undistorter.h"
+#include "warp/backend.h"
 #include "warp/gpu.h"
 
 namespace undistort {
@@ -19,6 +20,24 @@ constexpr std::size_t plane_slack = 2 * ring_alignment;
 void release_ring_buffer(void* holder, std::uint8_t* /*data*/) { delete static_cast<Buffer*>(holder); }
 
 }  // namespace
+
+AVBufferRef* FrameRing::take(std::size_t bytes, Gpu* gpu) const {
+  Backend* backend = backend_;
+  auto holder = std::make_unique<Buffer>(gpu != nullptr       ? gpu->allocate(bytes)
+                                         : backend != nullptr ? backend->allocate(bytes)
+                                                              : allocate_host(bytes));
+  AVBufferRef* buffer = allocated(av_buffer_create(holder->get(), bytes, release_ring_buffer, holder.get(), 0));
+  std::ignore = holder.release();
+  return buffer;
+}
+
+PacketPtr FrameRing::allocate_packet(int bytes) const {
+  PacketPtr packet = new_packet();
+  packet->buf = take(bytes + plane_slack, nullptr);
+  packet->data = packet->buf->data;
+  packet->size = bytes;
+  return packet;
+}
 
 FramePtr FrameRing::allocate(AVPixelFormat format, Size size, Gpu* gpu) const {
   FramePtr frame = new_frame();
@@ -46,12 +65,8 @@ void FrameRing::fill(AVFrame& frame, Size padded, Gpu* gpu) const {
 
   std::size_t bytes = 0;
   for (const std::size_t size : sizes) bytes += size > 0 ? size + plane_slack : 0;
-  Undistorter* engine = engine_;
-  auto holder = std::make_unique<Buffer>(gpu != nullptr      ? gpu->allocate(bytes)
-                                         : engine != nullptr ? engine->allocate(bytes)
-                                                             : allocate_host(bytes));
-  frame.buf[0] = allocated(av_buffer_create(holder->get(), bytes, release_ring_buffer, holder.get(), 0));
-  std::uint8_t* next = holder.release()->get();
+  frame.buf[0] = take(bytes, gpu);
+  std::uint8_t* next = frame.buf[0]->data;
   for (std::size_t p = 0; p < sizes.size() && sizes[p] > 0; ++p) {
     frame.data[p] = next;
     next += sizes[p] + plane_slack;

@@ -6,23 +6,27 @@
 
 namespace undistort {
 
+class Backend;
 class Gpu;
-class Undistorter;
 
 // Gives FFmpeg's frames their pixels from the engine's ring, so that decoders write where the backend reads, and
 // encoders read where it writes. Any thread may call it.
 class FrameRing {
  public:
   // Until this call, frames get ordinary memory: decoding need not wait for the backend to start.
-  void attach(Undistorter& engine) { engine_ = &engine; }
+  void attach(Backend& backend) { backend_ = &backend; }
 
   // In the GPU's memory, if one is given.
   FramePtr allocate(AVPixelFormat format, Size size, Gpu* gpu = nullptr) const;
   // Gives pixels to a frame whose format is set, with room for `padded` and for codecs' reads past the end.
   void fill(AVFrame& frame, Size padded, Gpu* gpu = nullptr) const;
+  // For an uncompressed frame, which FFmpeg then decodes where it lies.
+  PacketPtr allocate_packet(int bytes) const;
 
  private:
-  std::atomic<Undistorter*> engine_ = nullptr;
+  AVBufferRef* take(std::size_t bytes, Gpu* gpu) const;
+
+  std::atomic<Backend*> backend_ = nullptr;
 };
 
 // Copies timing, colour and side data, but neither pixels nor size.

@@ -42,6 +42,7 @@ Object* allocated(Object* object) {
 inline FramePtr new_frame() { return FramePtr(allocated(av_frame_alloc())); }
 inline PacketPtr new_packet() { return PacketPtr(allocated(av_packet_alloc())); }
 inline PacketPtr clone_packet(const AVPacket& packet) { return PacketPtr(allocated(av_packet_clone(&packet))); }
+inline FramePtr clone_frame(const AVFrame& frame) { return FramePtr(allocated(av_frame_clone(&frame))); }
 inline ParametersPtr new_parameters() { return ParametersPtr(allocated(avcodec_parameters_alloc())); }
 inline CodecPtr new_codec(const AVCodec* codec) { return CodecPtr(allocated(avcodec_alloc_context3(codec))); }
 

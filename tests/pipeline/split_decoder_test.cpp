@@ -192,15 +192,20 @@ TEST_F(SplitDecoding, ASessionsFailureReachesTheCaller) {
   EXPECT_THROW(decode("in.mp4", eager), Error);
 }
 
-TEST_F(SplitDecoding, SoundStaysBesideItsFramesAlthoughTheDecoderReadsAhead) {
+TEST_F(SplitDecoding, SoundStaysBesideItsFramesAlthoughTheCodecsHoldManySeconds) {
   ffmpeg("-f lavfi -i testsrc2=s=160x120:r=0.25:d=60 -f lavfi -i sine=d=60:r=8000 -c:v mjpeg -c:a pcm_s16le in.nut");
-  correct("in.nut", "out.nut");
-  double latest = 0;
-  for (const std::string& time : split(probe("out.nut", "packet=pts_time"))) {
-    EXPECT_GT(std::stod(time), latest - 1);
-    latest = std::max(latest, std::stod(time));
+  settings.overwrite = true;
+  for (const char* codec : {"mjpeg", "libx264"}) {  // x264 holds most of these frames, as threads of the other may.
+    settings.encode.codec = codec;
+    settings.encode.codec_options["bf"] = "0";
+    correct("in.nut", "out.nut");
+    double latest = 0;
+    for (const std::string& time : split(probe("out.nut", "packet=pts_time"))) {
+      ASSERT_GT(std::stod(time), latest - 1) << codec;
+      latest = std::max(latest, std::stod(time));
+    }
+    EXPECT_GT(latest, 59);
   }
-  EXPECT_GT(latest, 59);
 }
 
 }  // namespace

@@ -1,0 +1,124 @@
+#include "pipeline/capture/probe.h"
+
+extern "C" {
+#include <libavutil/display.h>
+#include <libavutil/opt.h>
+}
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <tuple>
+
+#include "pipeline/capture/decoder.h"
+#include "pipeline/ffmpeg/compat.h"
+#include "warp/error.h"
+
+namespace undistort {
+namespace {
+
+constexpr const char* playlist_formats = "concat,hls,dash,imf,sdp,vobsub,avisynth,vapoursynth";
+constexpr const char* text_formats = "tty,bin,xbin,adf,idf";  // FFmpeg would draw these as pictures.
+// Probing decodes a frame in FFmpeg's own memory. Larger frames wait for our decoder, which checks their sides first.
+constexpr int max_probed_pixels = 1 << 25;
+
+int refuse_other_files(AVFormatContext* /*container*/, AVIOContext** /*io*/, const char* /*url*/, int /*flags*/,
+                       AVDictionary** /*options*/) {
+  return AVERROR(EPERM);
+}
+
+}  // namespace
+
+void refuse_playlist(const AVInputFormat& format, const std::filesystem::path& name) {
+  if (!is_named(format.name, playlist_formats)) return;
+  throw Error(name.string() + ": is a playlist (" + format.name + "), which is never followed; name the video itself");
+}
+
+const AVInputFormat& probe_format(AVIOContext& bytes, const std::filesystem::path& name) {
+  const AVInputFormat* format = nullptr;
+  const int score = av_probe_input_buffer2(&bytes, &format, stand_in_name(name).c_str(), nullptr, 0, 0);
+  check(bytes.error, name, "read");
+  if (bytes.bytes_read == 0) throw Error(name.string() + ": is empty");
+  if (score < 0 || is_named(format->name, text_formats) || (score <= 1 && is_named(format->name, "mov"))) {
+    throw Error(name.string() + ": is not a video or a picture in any known format");
+  }
+  refuse_playlist(*format, name);
+  return *format;
+}
+
+AVFormatContext* new_confined_container(AVIOContext& bytes, Dictionary& options) {
+  AVFormatContext* container = allocated(avformat_alloc_context());
+  container->pb = &bytes;
+  container->io_open = refuse_other_files;
+  options.set("protocol_whitelist", "none");
+  return container;
+}
+
+AVStream& find_film(AVFormatContext& container, const std::filesystem::path& name) {
+  const auto streams = [&] { return std::span(container.streams, container.nb_streams); };
+  for (const AVStream* stream : streams()) check_frame_size({stream->codecpar->width, stream->codecpar->height}, name);
+
+  std::vector<AVDictionary*> options(container.nb_streams);
+  for (AVDictionary*& stream_options : options) av_dict_set_int(&stream_options, "max_pixels", max_probed_pixels, 0);
+  const int result = avformat_find_stream_info(&container, options.empty() ? nullptr : options.data());
+  for (AVDictionary*& stream_options : options) av_dict_free(&stream_options);
+  check(result, name, "read");
+
+  const auto rank = [](const AVStream* stream) {
+    return std::tuple((stream->disposition & AV_DISPOSITION_DEFAULT) != 0,
+                      std::int64_t{stream->codecpar->width} * stream->codecpar->height);
+  };
+  AVStream* film = nullptr;
+  for (AVStream* stream : streams()) {
+    if (stream->codecpar->codec_type != AVMEDIA_TYPE_VIDEO || is_cover(*stream)) continue;
+    if (film == nullptr || rank(stream) > rank(film)) film = stream;
+  }
+  if (film == nullptr) throw Error(name.string() + ": has no video stream");
+  check_frame_size({film->codecpar->width, film->codecpar->height}, name);
+  return *film;
+}
+
+bool is_bare(const AVFormatContext& container) {
+  const AVInputFormat& format = *container.iformat;
+  const bool takes_rate =
+      format.priv_class != nullptr && av_opt_find(container.priv_data, "framerate", nullptr, 0, 0) != nullptr;
+  return takes_rate || (format.flags & AVFMT_NOTIMESTAMPS) != 0 || is_named(format.name, "mpjpeg");
+}
+
+AVRational nominal_rate(AVFormatContext& container, AVStream& video) {
+  const AVRational guessed = av_guess_frame_rate(&container, &video, nullptr);
+  const double average = video.avg_frame_rate.den > 0 ? av_q2d(video.avg_frame_rate) : 0;
+  // Of a variable rate, the guess may be just the clock's resolution.
+  if (guessed.num > 0 && guessed.den > 0 && (average <= 0 || av_q2d(guessed) <= std::max(4 * average, 120.0)))
+    return guessed;
+  return average > 0 ? video.avg_frame_rate : AVRational{25, 1};
+}
+
+int display_quarter_turns(const AVStream& video) {
+  std::array<std::int32_t, 9> matrix{};
+  const std::string_view bytes = stream_side_data(video, AV_PKT_DATA_DISPLAYMATRIX);
+  if (bytes.size() < sizeof matrix) return 0;
+  bytes.copy(reinterpret_cast<char*>(matrix.data()), sizeof matrix);
+  const double anticlockwise = av_display_rotation_get(matrix.data());
+  return std::isnan(anticlockwise) ? 0 : static_cast<int>(std::lround(-anticlockwise / 90) & 3);
+}
+
+void complete_from_stream(AVFrame& frame, const AVStream& video, const std::filesystem::path& name) {
+  const AVFieldOrder stated = video.codecpar->field_order;
+  const AVCodecDescriptor* codec = avcodec_descriptor_get(video.codecpar->codec_id);
+  if (stated > AV_FIELD_PROGRESSIVE && field_order(frame) == AV_FIELD_PROGRESSIVE && codec != nullptr &&
+      (codec->props & AV_CODEC_PROP_REORDER) == 0) {
+    set_field_order(frame, stated == AV_FIELD_TT || stated == AV_FIELD_TB ? AV_FIELD_TT : AV_FIELD_BB);
+  }
+
+  const std::array<std::uint32_t, 4> hidden = container_cropping(video);
+  if (hidden != std::array<std::uint32_t, 4>{}) {
+    frame.crop_top = hidden[0];
+    frame.crop_bottom = hidden[1];
+    frame.crop_left = hidden[2];
+    frame.crop_right = hidden[3];
+    check(av_frame_apply_cropping(&frame, AV_FRAME_CROP_UNALIGNED), name, "crop as the container says");
+  }
+}
+
+}  // namespace undistort
