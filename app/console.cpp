@@ -1,6 +1,8 @@
 #include "app/console.h"
 
 #include <spdlog/sinks/base_sink.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <mutex>
@@ -18,6 +20,12 @@ std::string spell_out_controls(std::string_view text) {
     plain += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, static_cast<char>(byte));
   }
   return plain;
+}
+
+// A line that wraps cannot be redrawn.
+std::size_t terminal_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
 class ConsoleSink : public spdlog::sinks::base_sink<std::mutex> {
@@ -66,7 +74,7 @@ const std::shared_ptr<ConsoleSink>& console() {
 
 void attach_console() { logger().sinks() = {console()}; }
 
-void show_status_line(const std::string& text) { console()->set_status(text); }
+void show_status_line(const std::string& text) { console()->set_status(text.substr(0, terminal_columns() - 1)); }
 
 HeldLog::HeldLog() { console()->set_holding(!logger().should_log(spdlog::level::debug), false); }
 

@@ -80,6 +80,7 @@ void add_file_command(CLI::App& program) {
                  "The same kinds; - is YUV4MPEG, and null discards the frames")
       ->required();
   command.add_flag("--overwrite", settings.overwrite, "Replace existing outputs");
+  command.add_flag("--display", settings.display, "Show the frames in a window too");
   add_geometry_options(command, settings.geometry);
   command.add_flag("--stereo", arguments->stereo, "Rectify a pair: two inputs with an -o each, or one side by side");
   add_repeatable("--mask", arguments->masks, "FILE", "Write a picture that is white where the output is not fill");

@@ -1,11 +1,13 @@
 #include <iostream>
 #include <new>
+#include <span>
 
 #include "app/commands.h"
 #include "app/common_options.h"
 #include "app/console.h"
 #include "app/exit_code.h"
 #include "config/log.h"
+#include "pipeline/ffmpeg/url_secrets.h"
 #include "warp/error.h"
 
 namespace undistort::app {
@@ -17,6 +19,7 @@ int run_command(int argc, char** argv) {
   program.require_subcommand(0, 1);
   add_config_option(program);
   add_file_command(program);
+  add_live_command(program);
   add_inspect_command(program);
   add_points_command(program);
   add_map_command(program);
@@ -41,8 +44,14 @@ int run_command(int argc, char** argv) {
   return exit_complete;
 }
 
-int report_failure(std::string_view message, int exit_code) {
-  logger().error("{}", message);
+// A message may quote any argument, also a URL that was given in the wrong place.
+int report_failure(std::string message, std::span<char*> arguments, int exit_code) {
+  for (const std::string_view argument : arguments) {
+    const std::size_t start = argument.find("://");
+    const std::size_t at = start != argument.npos ? message.find(argument.substr(start)) : argument.npos;
+    if (at != argument.npos) message.replace(at, argument.size() - start, public_url(argument.substr(start)));
+  }
+  logger().error("{}", hide_url_secrets(message));
   return exit_code;
 }
 
@@ -51,14 +60,15 @@ int report_failure(std::string_view message, int exit_code) {
 
 int main(int argc, char** argv) {
   using namespace undistort::app;
+  const std::span arguments(argv, argc);
   try {
     attach_console();
     return run_command(argc, argv);
   } catch (const undistort::UsageError& error) {
-    return report_failure(error.what(), exit_usage);
+    return report_failure(error.what(), arguments, exit_usage);
   } catch (const std::bad_alloc&) {
-    return report_failure("out of memory", exit_failed);
+    return report_failure("out of memory", arguments, exit_failed);
   } catch (const std::exception& error) {
-    return report_failure(error.what(), exit_failed);
+    return report_failure(error.what(), arguments, exit_failed);
   }
 }

@@ -1,6 +1,5 @@
 #include "app/progress.h"
 
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,12 +23,6 @@ std::string describe_progress(Progress progress, double seconds, bool with_bar) 
                      std::floor(100 * share), progress.frames, progress.expected_frames, rate, left / 60, left % 60);
 }
 
-// A line that wraps cannot be redrawn.
-std::size_t terminal_columns() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
 }  // namespace
 
 ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
@@ -45,7 +38,7 @@ void ProgressBar::update(Progress progress) {
   const std::string text =
       describe_progress(progress, std::chrono::duration<double>(now - start_).count(), on_terminal_);
   if (on_terminal_) {
-    show_status_line(text.substr(0, terminal_columns() - 1));
+    show_status_line(text);
   } else {
     logger().info("{}", text);
   }

@@ -1,5 +1,8 @@
 #include "config/corrector.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "config/camera_info.h"
 #include "config/log.h"
 #include "config/map_file.h"
@@ -20,6 +23,27 @@ std::optional<double> stored_focal_ratio(const Eye& eye, int quarter_turns) {
   if (model == "cylindrical" || model == "equirectangular") return std::nullopt;
   return share(eye.view.camera) / share(eye.source);
 }
+
+double degrees_across(const Camera& camera) {
+  const auto bearing = [&](double x) {
+    const Vec3 ray = camera.unproject({x, frame_center(camera.size()).y});
+    return std::atan2(ray.x, ray.z);
+  };
+  return degrees(bearing(camera.size().width - 1) - bearing(0));
+}
+
+class IdentityMapping final : public Mapping {
+ public:
+  explicit IdentityMapping(Size size) : size_(size) {}
+  Size source_size() const override { return size_; }
+  Size output_size() const override { return size_; }
+  void source_from_output(std::span<const Vec2> output, std::span<Vec2> source) const override {
+    std::ranges::copy(output, source.begin());
+  }
+
+ private:
+  Size size_;
+};
 
 Reframing turned_back(Size upright, int quarter_turns) {
   return {turning(upright, -quarter_turns), turned(upright, quarter_turns)};
@@ -58,7 +82,8 @@ struct Corrector::State {
 
     const Setup setup = rig->setup(picture_in(frame));
     const int turns = setup.placement.quarter_turns;
-    Correction correction{.focal_ratio = stored_focal_ratio(setup.eyes[0], turns)};
+    Correction correction{.focal_ratio = stored_focal_ratio(setup.eyes[0], turns),
+                          .field_of_view = degrees_across(setup.eyes[0].view.camera)};
     for (const Eye& eye : setup.eyes) {
       const bool is_right = settings.stereo == Stereo::right || !correction.mappings.empty();
       const std::string name = settings.stereo == Stereo::off ? "camera" : is_right ? "right" : "left";
@@ -84,7 +109,14 @@ Corrector::Corrector(const GeometrySettings& settings) {
   state_ = std::move(state);
 }
 
+Corrector Corrector::unchanging() {
+  Corrector corrector;
+  corrector.state_ = std::make_shared<State>();
+  return corrector;
+}
+
 Correction Corrector::fit(FrameShape frame) const {
+  if (!state_->rig && !state_->map) return {{std::make_shared<IdentityMapping>(frame.size)}};
   const auto [correction, placement] = state_->fit(frame);
   placement.report();
   return correction;
@@ -102,12 +134,7 @@ Correction Corrector::refit(FrameShape first, FrameShape frame) const {
   return correction;
 }
 
-std::vector<std::filesystem::path> Corrector::input_files() const {
-  const GeometrySettings& settings = state_->settings;
-  std::vector paths{settings.calibration, settings.second_calibration, settings.view_file, settings.map};
-  std::erase(paths, std::filesystem::path());
-  return paths;
-}
+std::vector<std::filesystem::path> Corrector::input_files() const { return state_->settings.files(); }
 
 std::optional<Size> Corrector::natural_size() const {
   if (state_->map) return state_->map->source.value_or(state_->map->size);

@@ -31,6 +31,7 @@ struct Correction {
   std::vector<CameraFile> camera_files;
   // The output's focal length over the source's, each as a share of its frame's width; none if either has none.
   std::optional<double> focal_ratio;
+  std::optional<double> field_of_view;  // Degrees across the view, as --fov counts them; none for a stored map.
 
   Size output_size() const {
     const Size one = mappings.front()->output_size();
@@ -43,6 +44,8 @@ class Corrector {
  public:
   // Reads and checks the files that the settings name.
   explicit Corrector(const GeometrySettings& settings);
+  // It leaves frames as they are, and has only fit().
+  static Corrector unchanging();
 
   // Logs a line for each liberty that it takes, such as rescaling or turning the calibration.
   Correction fit(FrameShape frame) const;
@@ -55,6 +58,8 @@ class Corrector {
   std::optional<Size> natural_size() const;
 
  private:
+  Corrector() = default;
+
   struct State;
   std::shared_ptr<const State> state_;
 };

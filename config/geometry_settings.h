@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "warp/view/stored_mapping.h"
 #include "warp/view/view_options.h"
@@ -40,6 +41,13 @@ struct GeometrySettings {
   std::filesystem::path map;
   // Decodes a map that is a picture rather than a .npy array. undistort::video has one: read_st_map.
   std::function<StoredMap(const std::filesystem::path&)> read_map_picture;
+
+  // The files that it names, which no output may replace.
+  std::vector<std::filesystem::path> files() const {
+    std::vector paths{calibration, second_calibration, view_file, map};
+    std::erase(paths, std::filesystem::path());
+    return paths;
+  }
 };
 
 }  // namespace undistort

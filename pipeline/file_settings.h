@@ -26,6 +26,7 @@ struct FileSettings : RunSettings {
   // One route, or a stereo pair's left and right. With two, geometry.stereo is set for each.
   std::vector<FileRoute> routes;
   Selection selection;
+  bool display = false;  // Shows the frames in a window too, which can interrupt the run.
 };
 
 }  // namespace undistort

@@ -23,6 +23,8 @@ struct Stages {
   std::stop_token interrupt;  // Ends capture; what was captured is still written.
   // Called on the encode stage's thread, with a frame's costs and its latency in milliseconds.
   std::function<void(const StageMilliseconds&, double)> on_frame;
+  // If set, it sees each frame before it is corrected, on the remap stage's thread.
+  std::function<void(const AVFrame&)> on_source;
 };
 
 struct StagesOutcome {

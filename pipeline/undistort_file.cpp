@@ -3,9 +3,9 @@
 #include <deque>
 #include <iostream>
 #include <mutex>
-#include <set>
 
 #include "config/log.h"
+#include "pipeline/display/preview.h"
 #include "pipeline/encode/encoder_setup.h"
 #include "pipeline/ffmpeg/byte_stream.h"
 #include "pipeline/ffmpeg/log_watch.h"
@@ -30,18 +30,12 @@ void check_settings(const FileSettings& settings) {
   if (selection.every < 1) throw UsageError("--every must be 1 or more");
   if (settings.routes.empty() || settings.routes.size() > 2) throw UsageError("give one input, or a stereo pair");
 
-  std::set<std::filesystem::path> claimed;
-  const auto claim = [&](const std::filesystem::path& path) {
-    if (!is_standard_stream(path) && (path.empty() || !is_file_output(path))) return;
-    std::error_code unreachable;
-    const std::filesystem::path place = std::filesystem::weakly_canonical(std::filesystem::absolute(path), unreachable);
-    if (!unreachable && !claimed.insert(place).second) throw UsageError(path.string() + ": is named as two outputs");
-  };
-  claim(settings.stats);
+  OutputClaims claims;
+  claims.claim(settings.stats);
   for (const FileRoute& route : settings.routes) {
     if (route.input.empty() || route.output.empty()) throw UsageError("an input or output has an empty name");
-    claim(route.output);
-    claim(route.mask);
+    claims.claim(route.output);
+    claims.claim(route.mask);
   }
 }
 
@@ -116,15 +110,17 @@ class FileRun {
   FileRun(const FileSettings& settings, const RunControl& control) : settings_(settings), control_(control) {}
 
   FileReport run() {
+    if (settings_.display) open_preview();
     prepare();
     startup_seconds_ = steady_seconds() - start_;
     if (control_.on_progress) control_.on_progress(progress_);
     std::vector<Stages> stages;
     for (Route& route : routes_) {
       stages.push_back({*route.source, std::move(route.opening), *route.engine, route.ring, *route.sink,
-                        route.correction.output_size(), settings_.engine.sampling.interpolation, control_.interrupt,
+                        route.correction.output_size(), settings_.engine.sampling.interpolation, interrupt_.get_token(),
                         std::bind_front(&FileRun::count_frame, this)});
     }
+    if (preview_) show_in_preview(routes_.front(), stages.front());
     const StagesOutcome outcome = run_stages(stages, abort_);
     recorder_.add_flush(outcome.flush_ms);
     return conclude(outcome.interrupted);
@@ -164,6 +160,20 @@ class FileRun {
       open_outputs(route, settings_, rules, unblock_.get_token());
       progress_.expected_frames += route.source->info().expected_frames;
     }
+  }
+
+  // Of a pair, it shows the left.
+  void open_preview() {
+    GeometrySettings geometry = settings_.geometry;
+    if (settings_.routes.size() == 2) geometry.stereo = Stereo::left;
+    preview_.emplace(settings_.routes.front().input, geometry, request_interrupt_);
+  }
+
+  void show_in_preview(Route& route, Stages& stages) {
+    preview_->set_optics(std::make_shared<Optics>(
+        route.engine->corrector(), settings_.engine, route.engine->backend(), route.ring,
+        FrameShape{size_of(*stages.opening.back().frame), route.source->info().quarter_turns}));
+    stages.on_source = std::bind_front(&Preview::offer, &*preview_);
   }
 
   void count_frame(const StageMilliseconds& costs, double latency_ms) {
@@ -216,12 +226,16 @@ class FileRun {
 
   // A failure and an interruption both end any wait on a pipe.
   std::stop_source abort_;
+  std::stop_source interrupt_;
   std::stop_source unblock_;
   const std::function<void()> request_unblock_ = [this] { unblock_.request_stop(); };
   const std::stop_callback<std::function<void()>> on_abort_{abort_.get_token(), request_unblock_};
-  const std::stop_callback<std::function<void()>> on_interrupt_{control_.interrupt, request_unblock_};
+  const std::stop_callback<std::function<void()>> on_interrupt_{interrupt_.get_token(), request_unblock_};
+  const std::function<void()> request_interrupt_ = [this] { interrupt_.request_stop(); };
+  const std::stop_callback<std::function<void()>> on_request_{control_.interrupt, request_interrupt_};
 
   std::deque<Route> routes_;
+  std::optional<Preview> preview_;
   std::optional<OutputFile> stats_file_;
   std::mutex counting_;
   StatsRecorder recorder_;

@@ -54,12 +54,13 @@ void write_promptly(AVFormatContext& muxer, Delivery delivery) {
   muxer.flush_packets = 1;
   if (muxer.oformat->priv_class == nullptr) return;
   av_opt_set(muxer.priv_data, "movflags", "+empty_moov+default_base_moof", 0);
+  if (delivery == Delivery::stream) av_opt_set(muxer.priv_data, "movflags", "+skip_trailer", 0);
   av_opt_set_int(muxer.priv_data, "frag_duration", delivery == Delivery::stream ? 1 : 1000 * fragment_ms, 0);
   av_opt_set_int(muxer.priv_data, "cluster_time_limit", fragment_ms, 0);
   av_opt_set_int(muxer.priv_data, "pes_payload_size", 0, 0);
   // A receiver that knows a frame's length need not wait for the next to begin.
   av_opt_set_int(muxer.priv_data, "omit_video_pes_length", 0, 0);
-  // NUT's index would grow in memory for as long as the run lasts.
+  // Like MP4's trailer, NUT's index would grow in memory for as long as the run lasts.
   av_opt_set_int(muxer.priv_data, "write_index", 0, 0);
 }
 

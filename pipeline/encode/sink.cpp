@@ -11,11 +11,10 @@
 #include "pipeline/ffmpeg/byte_stream.h"
 #include "pipeline/ffmpeg/pixel_formats.h"
 #include "pipeline/stills/still_codec.h"
+#include "warp/error.h"
 
 namespace undistort {
 namespace {
-
-bool is_null_output(const std::filesystem::path& path) { return path == "null"; }
 
 class NullSink : public Sink {
  public:
@@ -47,6 +46,14 @@ std::filesystem::path SinkSetup::name() const { return is_standard_stream(path) 
 bool is_file_output(const std::filesystem::path& path) {
   std::error_code ignored;
   return !is_standard_stream(path) && !is_null_output(path) && !std::filesystem::is_other(path, ignored);
+}
+
+void OutputClaims::claim(const std::filesystem::path& path) {
+  std::error_code unreachable;
+  const bool is_pipe = is_standard_stream(path) || std::filesystem::is_fifo(path, unreachable);
+  if (!is_pipe && (path.empty() || !is_file_output(path))) return;
+  const std::filesystem::path place = std::filesystem::weakly_canonical(std::filesystem::absolute(path), unreachable);
+  if (!unreachable && !claimed_.insert(place).second) throw UsageError(path.string() + ": is named as two outputs");
 }
 
 bool is_fast_sink(const std::filesystem::path& path, const EncodeSettings& settings) {

@@ -43,8 +43,19 @@ class Sink {
   virtual std::filesystem::path keep_partial() = 0;
 };
 
+inline bool is_null_output(const std::filesystem::path& path) { return path == "null"; }
 // False for "-", "null", devices and named pipes, which get no camera files.
 bool is_file_output(const std::filesystem::path& path);
+
+// The outputs of one run, no two of which may be the same file.
+class OutputClaims {
+ public:
+  // Passes over an empty path. Throws UsageError.
+  void claim(const std::filesystem::path& path);
+
+ private:
+  std::set<std::filesystem::path> claimed_;
+};
 
 // Whether frames would go nowhere, or to an encoder on the GPU.
 bool is_fast_sink(const std::filesystem::path& path, const EncodeSettings& settings);

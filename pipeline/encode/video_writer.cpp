@@ -132,7 +132,12 @@ void VideoWriter::mux(AVPacket& packet) {
 void VideoWriter::finish() {
   encode(nullptr);
   for (const PacketPtr& packet : streams_.finish()) mux(*packet);
+  has_ended_ = true;
   check(av_write_trailer(muxer_.get()), name_, "write");
+}
+
+void VideoWriter::close_connection() {
+  if (muxer_->pb == nullptr && !std::exchange(has_ended_, true)) av_write_trailer(muxer_.get());
 }
 
 }  // namespace undistort

@@ -20,6 +20,8 @@ class VideoWriter {
   void start(AVIOContext* bytes);
   void write(Picture picture);
   void finish();
+  // In place of finish(), for a muxer that has made its own connection, which nothing else closes.
+  void close_connection();
 
  private:
   void set_timing(const SinkSetup& setup);
@@ -40,6 +42,7 @@ class VideoWriter {
   std::int64_t first_source_time_ = AV_NOPTS_VALUE;
   std::int64_t last_frame_time_ = AV_NOPTS_VALUE;
   bool reported_uneven_rate_ = false;
+  bool has_ended_ = false;
 };
 
 }  // namespace undistort

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 
@@ -67,7 +69,8 @@ ByteStream::ByteStream(const std::filesystem::path& path, std::filesystem::path 
   struct stat status {};
   if (file < 0 || fstat(file, &status) != 0) check(errno == EINTR ? AVERROR_EXIT : AVERROR(errno), name_, "open");
   if (isatty(file) != 0) throw UsageError(name_.string() + ": is a terminal; join it to a pipe or a file");
-  if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) {
+  is_pipe_ = S_ISFIFO(status.st_mode);
+  if (is_pipe_ || S_ISSOCK(status.st_mode)) {
     descriptor_.original_flags = fcntl(file, F_GETFL);
     fcntl(file, F_SETFL, descriptor_.original_flags | O_NONBLOCK);
     fcntl(file, F_SETPIPE_SZ, pipe_capacity_bytes);
@@ -121,6 +124,18 @@ std::int64_t ByteStream::seek(std::int64_t offset, int whence) const {
   }
   const off_t position = lseek(descriptor_.number, offset, whence & ~AVSEEK_FORCE);
   return position >= 0 ? position : AVERROR(errno);
+}
+
+// No call waits for a pipe to be empty, so this looks, ever less often.
+void ByteStream::wait_until_drained() const {
+  if (!is_pipe_) return;
+  pollfd broken{.fd = descriptor_.number};
+  timespec pause{.tv_nsec = 50'000};
+  for (int unread = 0; ioctl(descriptor_.number, FIONREAD, &unread) == 0 && unread > 0;) {
+    if (stop_.stop_requested()) check(AVERROR_EXIT, name_, "write");
+    if (ppoll(&broken, 1, &pause, nullptr) > 0) return;
+    pause.tv_nsec = std::min(pause.tv_nsec * 5 / 4, 5'000'000L);
+  }
 }
 
 void ByteStream::finish_writing() {

@@ -23,6 +23,8 @@ class ByteStream {
   AVIOContext* context() const { return context_.get(); }
   // Writes what is buffered, and throws Error if any write has failed.
   void finish_writing();
+  // Waits until a pipe's reader has taken all that was written, or has gone. Throws Error if it is stopped.
+  void wait_until_drained() const;
 
  private:
   // Pipes are shared with other processes, which get their blocking mode back.
@@ -43,6 +45,7 @@ class ByteStream {
   std::filesystem::path name_;
   std::stop_token stop_;
   Descriptor descriptor_;
+  bool is_pipe_ = false;
   std::unique_ptr<AVIOContext, FreeContext> context_;
 };
 

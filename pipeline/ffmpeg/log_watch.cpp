@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <utility>
 
 #include "config/log.h"
 #include "pipeline/ffmpeg/handles.h"
+#include "pipeline/ffmpeg/url_secrets.h"
 
 namespace undistort {
 namespace {
@@ -46,9 +48,11 @@ const void* owner_of(void* context) {
 void on_ffmpeg_log(void* context, int tinted_level, const char* format, va_list arguments) {
   const int level = tinted_level & 0xff;
   if (level > AV_LOG_INFO) return;
-  std::array<char, 512> text{};
-  std::vsnprintf(text.data(), text.size(), format, arguments);
-  std::string_view message = text.data();
+  // Whole, since a URL that is cut short no longer shows where its password is.
+  char* formatted = nullptr;
+  if (vasprintf(&formatted, format, arguments) < 0) return;
+  const std::string text = hide_url_secrets(std::unique_ptr<char, decltype(&std::free)>(formatted, std::free).get());
+  std::string_view message = text;
   message = message.substr(0, message.find('\n'));
   message = message.substr(0, message.find_last_not_of(". ") + 1);
   if (message.empty()) return;

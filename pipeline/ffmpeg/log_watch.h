@@ -4,7 +4,7 @@
 
 namespace undistort {
 
-// Sends FFmpeg's log to ours, at debug level, from now on.
+// Sends FFmpeg's log to ours, at debug level and without the secrets in its URLs, from now on.
 void capture_ffmpeg_log();
 
 // The first error that FFmpeg has logged on this thread since the last call, or "".

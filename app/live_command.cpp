@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <iostream>
+
+#include "app/commands.h"
+#include "app/common_options.h"
+#include "app/console.h"
+#include "app/exit_code.h"
+#include "app/live_status.h"
+#include "app/option_types.h"
+#include "app/signals.h"
+#include "config/log.h"
+#include "pipeline/live/list_cameras.h"
+#include "pipeline/live/undistort_live.h"
+#include "warp/error.h"
+
+namespace undistort::app {
+namespace {
+
+struct LiveArguments {
+  LiveSettings settings;
+  bool lists = false;
+};
+
+void print_cameras(const std::string& camera) {
+  const std::string text = list_cameras(camera);
+  if (text.empty()) logger().info("no camera was found");
+  std::cout << text;
+}
+
+LiveReport run_with_status(const LiveSettings& settings) {
+  LiveStatus status;
+  return undistort_live(settings,
+                        {.stop = catch_interruptions(), .on_status = std::bind_front(&LiveStatus::update, &status)});
+}
+
+void announce(const LiveReport& report) {
+  const RunStats& stats = report.stats;
+  logger().info("{} frames in {:.1f} s, {}", stats.frames, stats.seconds, describe_live(report, stats.fps()));
+  const auto failed =
+      std::ranges::count_if(report.outputs, [](const OutputReport& output) { return !output.failure.empty(); });
+  if (failed == std::ssize(report.outputs)) throw CLI::RuntimeError(exit_failed);
+  if (failed > 0 || report.has_damaged_file) throw CLI::RuntimeError(exit_damaged);
+}
+
+void add_source_options(CLI::App& command, LiveSettings& settings) {
+  command
+      .add_option(
+          "--input-format", settings.input_format,
+          "A camera's format (default: the fastest); for a pipe, its container or the pixel format of bare frames")
+      ->type_name("NAME");
+  add_size_option(command, "--frame-size", settings.frame_size,
+                  "Of a camera or of bare frames (default: the calibration's)");
+  command.add_option("--rate", settings.rate, "Frames a second to ask a camera for, or of a bare stream")
+      ->type_name("FPS");
+  command.add_flag("--wait", settings.waits_for_source, "Keep trying a source that is not there yet");
+  NetworkSettings& network = settings.network;
+  command.add_option("--timeout", network.timeout, "Reconnect after this much silence (default: 5)")
+      ->type_name("SECONDS");
+  add_word_option<RtspTransport, RtspTransport>(command, "--rtsp-transport", network.rtsp_transport,
+                                                {{"tcp", RtspTransport::tcp}, {"udp", RtspTransport::udp}},
+                                                "How RTSP carries its media (default: tcp)");
+  command.add_option("--ca-file", network.ca_file, "Certificates to trust in place of the system's")->type_name("FILE");
+  command.add_flag("--insecure", network.insecure, "Do not verify TLS certificates");
+}
+
+}  // namespace
+
+void add_live_command(CLI::App& program) {
+  CLI::App& command = *program.add_subcommand("live", "Correct a camera or a stream as it comes");
+  const auto arguments = std::make_shared<LiveArguments>();
+  LiveSettings& settings = arguments->settings;
+  const auto add_seconds = [&](const char* name, std::optional<double>& target, const char* help) {
+    command
+        .add_option_function<double>(
+            name, [&target](double seconds) { target = seconds; }, help)
+        ->type_name("SECONDS");
+  };
+
+  command.add_option("source", settings.source, "/dev/video0, an rtsp, srt, udp, tcp or http URL, a pipe, - or a file")
+      ->type_name("SOURCE");
+  command.add_flag("--list", arguments->lists, "Show the cameras and their modes");
+  command
+      .add_option("-o,--output", settings.outputs,
+                  "A recording, an rtsp, srt, udp or tcp URL, a pipe, -, a loopback camera or null; repeatable")
+      ->type_name("OUTPUT")
+      ->allow_extra_args(false);
+  command.add_flag("--display", settings.display, "Show the frames in a window");
+  add_seconds("--duration", settings.duration, "End after this long");
+  add_seconds("--segment", settings.segment, "Record to numbered files of this length");
+  command.add_flag("--overwrite", settings.overwrite, "Replace existing outputs");
+  add_geometry_options(command, settings.geometry);
+  command.add_flag_callback(
+      "--stereo", [&settings] { settings.geometry.stereo = Stereo::side_by_side; },
+      "Rectify a pair that is side by side");
+  add_source_options(command, settings);
+  command
+      .add_option("--output-format", settings.output_format,
+                  "The container of pipes (default: y4m) and sockets (mpegts), such as nut or rawvideo")
+      ->type_name("NAME");
+  add_codec_options(command, settings);
+  command.get_option("--codec")->description("FFmpeg's encoder (default: libx264)");
+  add_engine_options(command, settings.engine);
+  command.add_option("--stats", settings.stats, "Write the run's rates, delays and drops as JSON")->type_name("FILE");
+  add_common_options(command);
+  command.footer("Example: undistort live /dev/video0 -c camera.yaml --display -o recording.mkv\n" +
+                 command.get_footer());
+
+  command.callback([arguments, &command] {
+    if (arguments->lists) return print_cameras(arguments->settings.source);
+    if (arguments->settings.source.empty()) throw UsageError("give a source, such as /dev/video0 (see --list)");
+    arguments->settings.other_inputs = {config_file(command)};
+    announce(run_with_status(arguments->settings));
+  });
+}
+
+}  // namespace undistort::app

@@ -1,0 +1,206 @@
+#include "pipeline/live/input/live_decoder.h"
+
+#include "config/log.h"
+#include "cuda/trace.h"
+#include "pipeline/capture/probe.h"
+#include "pipeline/ffmpeg/timing.h"
+#include "warp/stopwatch.h"
+#include "warp/thread_pool.h"
+
+namespace undistort {
+namespace {
+
+// Seconds that a packet may have waited when a key frame arrives. Both ride out a burst from the network.
+constexpr double picture_patience = 0.1;
+constexpr double group_patience = 0.5;
+// Past either of these, no key frame is awaited before skipping.
+constexpr double longest_backlog = 3;
+constexpr std::size_t largest_backlog = std::size_t{1} << 30;
+
+constexpr double longest_wait_for_key = 15;  // Some streams mark none.
+constexpr double complaint_interval = 10;
+constexpr std::size_t most_frames_in_decoder = 64;
+
+int live_decoding_threads() { return std::min(available_cores(), 4); }
+
+bool has_only_key_frames(AVCodecID codec) {
+  const AVCodecDescriptor* about = avcodec_descriptor_get(codec);
+  return about != nullptr && (about->props & AV_CODEC_PROP_INTRA_ONLY) != 0;
+}
+
+}  // namespace
+
+LiveDecoder::LiveDecoder(const InputSetup& setup, InputStreams streams, InputDecoders& decoders, Deliver deliver)
+    : setup_(setup),
+      streams_(std::move(streams)),
+      decoders_(decoders),
+      deliver_(std::move(deliver)),
+      is_intra_only_(has_only_key_frames(streams_.video().codecpar->codec_id)),
+      awaits_key_since_(steady_seconds()) {
+  // JPEG pictures can be decoded side by side without one waiting for another.
+  std::vector<std::unique_ptr<Decoder>> opened(
+      streams_.video().codecpar->codec_id == AV_CODEC_ID_MJPEG ? live_decoding_threads() : 1);
+  for (std::unique_ptr<Decoder>& decoder : opened) decoder = open_decoder(&decoder == &opened.front(), true);
+  for (std::unique_ptr<Decoder>& decoder : opened) workers_.emplace_back(&LiveDecoder::serve, this, std::move(decoder));
+}
+
+LiveDecoder::~LiveDecoder() {
+  const std::lock_guard lock(mutex_);
+  is_stopping_ = true;
+  filled_.notify_all();
+  turn_ended_.notify_all();
+}
+
+std::unique_ptr<Decoder> LiveDecoder::open_decoder(bool is_first, bool low_delay) {
+  const AVCodecParameters& video = *streams_.video().codecpar;
+  const DecoderSetup setup{avcodec_find_decoder(video.codec_id),
+                           video,
+                           microseconds,
+                           live_decoding_threads() + (low_delay ? 0 : 1),
+                           setup_.ring,
+                           setup_.address.name(),
+                           low_delay};
+  if (!is_first || video.codec_id == AV_CODEC_ID_RAWVIDEO) return decoders_.open_picture(setup);
+  return decoders_.open_video(setup, Demand::live);
+}
+
+void LiveDecoder::skip_queue() {
+  setup_.counts.skipped += std::ssize(queue_);
+  queue_.clear();
+  queued_bytes_ = 0;
+  has_skipped_ = true;
+}
+
+void LiveDecoder::push(PacketPtr packet, double arrived) {
+  const std::lock_guard lock(mutex_);
+  if (failure_) std::rethrow_exception(failure_);
+  const bool is_key = is_intra_only_ || (packet->flags & AV_PKT_FLAG_KEY) != 0;
+  const double backlog = queue_.empty() ? 0 : arrived - queue_.front().time;
+  if (is_key && backlog > (is_intra_only_ ? picture_patience : group_patience)) {
+    skip_queue();
+  } else if (backlog > longest_backlog || queued_bytes_ > largest_backlog) {
+    skip_queue();
+    awaits_key_since_ = arrived;
+  }
+  if (!is_key && awaits_key_since_ && arrived - *awaits_key_since_ < longest_wait_for_key) {
+    // Those before the first picture of a connection were never ours to lose.
+    if (has_skipped_) ++setup_.counts.skipped;
+    return;
+  }
+  awaits_key_since_.reset();
+  queued_bytes_ += packet->size;
+  queue_.push_back({std::move(packet), arrived, std::exchange(has_skipped_, false)});
+  filled_.notify_one();
+}
+
+void LiveDecoder::wait_until_idle() {
+  std::unique_lock lock(mutex_);
+  turn_ended_.wait(lock, [this] { return failure_ || (queue_.empty() && delivered_tickets_ == next_ticket_); });
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void LiveDecoder::finish() {
+  if (const std::lock_guard lock(mutex_); !is_intra_only_) {
+    queue_.push_back({.time = steady_seconds()});
+    filled_.notify_one();
+  }
+  wait_until_idle();
+}
+
+void LiveDecoder::serve(std::unique_ptr<Decoder> decoder) {
+  std::unique_lock lock(mutex_);
+  try {
+    while (true) {
+      filled_.wait(lock, [this] { return is_stopping_ || !queue_.empty(); });
+      if (is_stopping_) return;
+      const Arrival arrival = std::move(queue_.front());
+      queue_.pop_front();
+      queued_bytes_ -= arrival.packet ? arrival.packet->size : 0;
+      const std::int64_t ticket = next_ticket_++;
+      lock.unlock();
+      std::vector<DecodedFrame> frames = decode(decoder, arrival);
+
+      lock.lock();
+      turn_ended_.wait(lock, [&] { return is_stopping_ || delivered_tickets_ == ticket; });
+      if (is_stopping_) return;
+      lock.unlock();
+      for (DecodedFrame& frame : frames) deliver_(std::move(frame));
+      lock.lock();
+      ++delivered_tickets_;
+      turn_ended_.notify_all();
+    }
+  } catch (...) {
+    if (!lock) lock.lock();
+    failure_ = std::current_exception();
+    is_stopping_ = true;
+    turn_ended_.notify_all();
+  }
+}
+
+std::vector<DecodedFrame> LiveDecoder::decode(std::unique_ptr<Decoder>& decoder, const Arrival& arrival) {
+  const TraceRange range("decode");
+  const AVPacket* packet = arrival.packet.get();
+  if (!is_intra_only_ && arrival.follows_skip) {
+    if (++late_groups_ > 1 && !std::exchange(uses_frame_threads_, true)) {
+      logger().warn("{}: decoding is too slow; working on several frames at once, which adds that much delay",
+                    setup_.address.name().string());
+    }
+    setup_.counts.skipped += std::ssize(std::exchange(arrivals_, {}));
+    decoder.reset();
+    decoder = open_decoder(true, !uses_frame_threads_);
+  } else if (!is_intra_only_ && packet != nullptr && (packet->flags & AV_PKT_FLAG_KEY) != 0 &&
+             steady_seconds() - arrival.time < picture_patience) {
+    late_groups_ = 0;
+  }
+
+  const double start = steady_seconds();
+  if (!is_intra_only_ && packet != nullptr && (packet->flags & AV_PKT_FLAG_DISCARD) == 0) {
+    arrivals_[packet_time(*packet)] = arrival.time;
+    if (arrivals_.size() > most_frames_in_decoder) {
+      arrivals_.erase(arrivals_.begin());
+      ++setup_.counts.undecodable;
+    }
+  }
+  decoder->send(packet);
+  std::vector<DecodedFrame> frames;
+  while (FramePtr frame = decoder->receive()) frames.push_back({std::move(frame), arrival.time});
+  const double decode_ms = 1000 * (steady_seconds() - start);
+
+  std::string complaint = decoder->take_complaint();
+  if (complaint.empty() && packet != nullptr && (packet->flags & AV_PKT_FLAG_CORRUPT) != 0) {
+    complaint = "a packet is incomplete";
+  }
+  if (!complaint.empty()) note_damage(complaint);
+  if (is_intra_only_ && frames.empty() && !complaint.empty()) ++setup_.counts.undecodable;
+
+  for (DecodedFrame& decoded : frames) {
+    AVFrame& frame = *decoded.frame;
+    frame.pts = is_intra_only_ ? packet_time(*packet) : frame.best_effort_timestamp;
+    if (!is_intra_only_) decoded.arrived = take_arrival(frame, arrival.time);
+    decoded.decode_ms = decode_ms;
+    complete_from_stream(frame, streams_.video(), setup_.address.name());
+  }
+  return frames;
+}
+
+double LiveDecoder::take_arrival(const AVFrame& frame, double fallback) {
+  const auto own = arrivals_.lower_bound(frame.pts);
+  // Earlier packets will give no frame now. Without damage they were second fields.
+  if (own != arrivals_.begin() && std::exchange(saw_damage_, false)) {
+    setup_.counts.undecodable += std::distance(arrivals_.begin(), own);
+  }
+  const bool is_known = own != arrivals_.end() && own->first == frame.pts;
+  const double arrived = is_known ? own->second : fallback;
+  arrivals_.erase(arrivals_.begin(), is_known ? std::next(own) : own);
+  return arrived;
+}
+
+void LiveDecoder::note_damage(const std::string& complaint) {
+  ++setup_.counts.damaged;
+  if (!is_intra_only_) saw_damage_ = true;
+  if (steady_seconds() < next_complaint_) return;
+  next_complaint_ = steady_seconds() + complaint_interval;
+  logger().warn("{}: damaged: {}", setup_.address.name().string(), complaint);
+}
+
+}  // namespace undistort

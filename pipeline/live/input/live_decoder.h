@@ -1,0 +1,79 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "pipeline/capture/input_decoders.h"
+#include "pipeline/live/input/live_input.h"
+
+namespace undistort {
+
+struct DecodedFrame {
+  FramePtr frame;
+  double arrived = 0;  // When its packet had been read, in steady seconds.
+  double decode_ms = 0;
+};
+
+// Decodes one connection's video on threads of its own, so that reading never waits. When it falls behind, it skips to
+// a key frame: a packet that later ones need is never dropped alone.
+class LiveDecoder {
+ public:
+  using Deliver = std::function<void(DecodedFrame)>;
+
+  // `deliver` is called in order, one at a time. All that is given by reference outlives the decoder.
+  LiveDecoder(const InputSetup& setup, InputStreams streams, InputDecoders& decoders, Deliver deliver);
+  ~LiveDecoder();
+
+  // These rethrow the failure of a decoder or of `deliver`.
+  void push(PacketPtr packet, double arrived);
+  void wait_until_idle();
+  // Delivers all that is left.
+  void finish();
+
+ private:
+  struct Arrival {
+    PacketPtr packet;  // Null marks the end.
+    double time = 0;
+    bool follows_skip = false;
+  };
+
+  std::unique_ptr<Decoder> open_decoder(bool is_first, bool low_delay);
+  void skip_queue();
+  void serve(std::unique_ptr<Decoder> decoder);
+  std::vector<DecodedFrame> decode(std::unique_ptr<Decoder>& decoder, const Arrival& arrival);
+  double take_arrival(const AVFrame& frame, double fallback);
+  void note_damage(const std::string& complaint);
+
+  const InputSetup setup_;
+  const InputStreams streams_;
+  InputDecoders& decoders_;
+  const Deliver deliver_;
+  const bool is_intra_only_;
+
+  std::mutex mutex_;
+  std::condition_variable filled_;
+  std::condition_variable turn_ended_;
+  std::deque<Arrival> queue_;
+  std::size_t queued_bytes_ = 0;
+  std::optional<double> awaits_key_since_;
+  bool has_skipped_ = false;
+  std::int64_t next_ticket_ = 0;
+  std::int64_t delivered_tickets_ = 0;
+  bool is_stopping_ = false;
+  std::exception_ptr failure_;
+
+  // For video with inter-coded frames, which has one worker.
+  std::map<std::int64_t, double> arrivals_;  // By the times of the packets that have given no frame yet.
+  bool saw_damage_ = false;
+  int late_groups_ = 0;  // In a row.
+  bool uses_frame_threads_ = false;
+
+  std::atomic<double> next_complaint_ = 0;
+  std::vector<std::jthread> workers_;
+};
+
+}  // namespace undistort

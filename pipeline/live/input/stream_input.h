@@ -1,0 +1,55 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "pipeline/capture/probe.h"
+#include "pipeline/ffmpeg/byte_stream.h"
+#include "pipeline/live/connection.h"
+#include "pipeline/live/input/live_input.h"
+
+struct AVBSFContext;
+
+namespace undistort {
+
+// A URL, a pipe or a file: a container, or bare frames of a known format.
+class StreamInput : public LiveInput {
+ public:
+  explicit StreamInput(const InputSetup& setup);
+
+  PacketPtr read() override;
+  void resume() override { expect_answer(); }
+
+ private:
+  struct FreeFilter {
+    void operator()(AVBSFContext* filter) const noexcept;
+  };
+  struct Route {
+    int index = 0;  // In streams().
+    std::unique_ptr<AVBSFContext, FreeFilter> filter;
+  };
+
+  AVIOContext* open_bytes();
+  void describe_bare_frames(AVPixelFormat pixels);
+  void open_container();
+  void describe_container();
+  void add_sound(const AVStream& stream);
+  void read_until_sound_is_described();
+  PacketPtr read_bare_frame();
+  PacketPtr read_from_container();
+  void expect_answer(double extra_seconds = 0);
+  void check_result(int result, const char* action) const;
+
+  const InputSetup setup_;
+  const std::filesystem::path name_;
+  std::optional<Connection> connection_;
+  std::optional<ByteStream> local_;
+  AVIOContext* bytes_ = nullptr;  // Null for RTSP.
+  ContainerPtr container_;        // Null for bare frames.
+  int bare_frame_bytes_ = 0;
+  bool has_times_ = false;
+  std::map<int, Route> routes_;  // By the container's stream index.
+  std::deque<PacketPtr> read_ahead_;
+};
+
+}  // namespace undistort

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "pipeline/run_stats.h"
+
+namespace undistort {
+
+struct OutputReport {
+  std::string name;
+  RunStats stats;  // Its frames, delays and stages.
+  std::int64_t dropped_as_slow = 0;
+  std::int64_t dropped_while_down = 0;
+  std::string failure;  // Why it is down, if it is.
+};
+
+// Frames by the cause of their loss. One that two outputs miss counts twice.
+struct DropCounts {
+  std::int64_t camera = 0;
+  std::int64_t undecodable = 0;
+  std::int64_t slow_decoder = 0;
+  std::int64_t wrong_size = 0;  // The calibration does not fit what the source has changed to.
+  std::int64_t slow_output = 0;
+  std::int64_t output_down = 0;
+
+  std::int64_t total() const;
+  // "3 dropped (slow output 2, camera 1)".
+  std::string text() const;
+};
+
+struct LiveReport {
+  // `frames` are those that the source gave, and the latencies and stages are over all outputs.
+  RunStats stats;
+  DropCounts drops;
+  std::int64_t damaged = 0;  // Signs of damage in the source.
+  std::int64_t reconnections = 0;
+  std::int64_t reloads = 0;
+  std::vector<OutputReport> outputs;
+  bool is_connected = false;
+  bool has_damaged_file = false;  // The source was a file or a pipe, ran to its end, and was damaged.
+};
+
+std::string live_stats_json(const LiveReport& report);
+
+}  // namespace undistort

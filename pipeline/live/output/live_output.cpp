@@ -1,0 +1,157 @@
+#include "pipeline/live/output/live_output.h"
+
+#include "config/log.h"
+#include "cuda/trace.h"
+#include "pipeline/live/waiting.h"
+#include "warp/error.h"
+#include "warp/stopwatch.h"
+
+namespace undistort {
+namespace {
+
+constexpr double recording_patience = 1;
+constexpr double idle_seconds = 0.05;
+
+}  // namespace
+
+LiveOutput::LiveOutput(std::string name, const MakeSink& make_sink, OnFrame on_frame)
+    : name_(std::move(name)), on_frame_(std::move(on_frame)) {
+  std::promise<void> started;
+  std::future<void> outcome = started.get_future();
+  thread_ = std::jthread([this, &make_sink, promise = std::move(started)]() mutable { serve(make_sink, promise); });
+  outcome.get();
+}
+
+LiveOutput::~LiveOutput() { cut_off(); }
+
+void LiveOutput::prepare(const Shot& first) {
+  const std::lock_guard lock(mutex_);
+  if (sink_ == nullptr) return;
+  sink_->prepare(first);
+  prepared_format_ = sink_->format();
+}
+
+void LiveOutput::push_sound(const AVPacket& packet) {
+  if (traits_.takes_sound && !has_ended_) queue_.push_sound(packet);
+}
+
+void LiveOutput::close() {
+  queue_.close();
+  if (!is_up_ && queue_.drops().down > 0) cut_off();
+}
+
+void LiveOutput::cut_off() {
+  queue_.close();
+  unblock_.request_stop();
+}
+
+void LiveOutput::finish() {
+  if (thread_.joinable()) thread_.join();
+  if (engine_failure_) std::rethrow_exception(engine_failure_);
+}
+
+OutputReport LiveOutput::report() const {
+  const OutputQueue::Drops drops = queue_.drops();
+  const std::lock_guard lock(mutex_);
+  return {name_, recorder_.summary(), drops.slow, drops.down + lost_in_failures_, failure_};
+}
+
+void LiveOutput::serve(const MakeSink& make_sink, std::promise<void>& started) {
+  std::unique_ptr<LiveSink> sink;
+  try {
+    sink = make_sink(unblock_.get_token());
+  } catch (...) {
+    return started.set_exception(std::current_exception());
+  }
+  sink_ = sink.get();
+  traits_ = sink->traits();
+  queue_.set_patience(traits_.is_recording ? recording_patience : 0);
+  queue_.set_down(true);
+  started.set_value();
+
+  try {
+    deliver_all(*sink);
+  } catch (...) {
+    engine_failure_ = std::current_exception();
+  }
+  std::vector<PacketPtr> sound = queue_.shut();
+  attempt(*sink, [&] { sink->finish({.packets = std::move(sound)}); });
+  std::unique_lock lock(mutex_);
+  sink_ = nullptr;
+  lock.unlock();
+  sink.reset();
+  has_ended_ = true;
+}
+
+void LiveOutput::deliver_all(LiveSink& sink) {
+  BackOff back_off;
+  double up_since = 0;
+  while (!queue_.is_finished() && !unblock_.stop_requested()) {
+    const ShotPtr next = queue_.wait_for_frame(idle_seconds);
+    const bool was_up = is_up_;
+    if (next ? deliver_next(sink, *next) : attempt(sink, [&] { sink.idle(); })) {
+      if (!was_up) up_since = steady_seconds();
+      continue;
+    }
+    if (!traits_.can_reopen) return;
+    // A server that takes each connection only to drop it is not asked ten times a second.
+    if (was_up && steady_seconds() - up_since > 1) back_off.reset();
+    back_off.wait(unblock_.get_token());
+  }
+}
+
+// False if the sink failed. A failure of the engine is thrown.
+bool LiveOutput::deliver_next(LiveSink& sink, const Shot& next) {
+  if (!attempt(sink, [&] { sink.open(next); })) return false;
+  const bool was_up = is_up_.exchange(true);
+  if (was_up && traits_.hides_backlog) queue_.wait_for_fresh_frame();
+  OutputQueue::Taken taken = queue_.take();
+  if (!was_up) queue_.set_down(false);
+
+  const Shot& shot = *taken.shot;
+  Corrected corrected = sink.correct(shot);
+  const double handed_over = steady_seconds();
+  const bool is_written = attempt(sink, [&] {
+    const TraceRange range("encode");
+    sink.write(shot, {.frame = std::move(corrected.frame), .packets = std::move(taken.sound)});
+  });
+  const StageMilliseconds costs{.capture = shot.decode_ms,
+                                .upload = corrected.times.upload.ms(),
+                                .kernel = corrected.times.kernel.ms(),
+                                .download = corrected.times.download.ms(),
+                                .encode = 1000 * (steady_seconds() - handed_over)};
+  const double delay_ms = 1000 * (handed_over - shot.arrived);
+  if (is_written && on_frame_) on_frame_(costs, delay_ms);
+
+  const std::lock_guard lock(mutex_);
+  if (!is_written) {
+    ++lost_in_failures_;
+    return false;
+  }
+  recorder_.add_frame(costs, delay_ms);
+  if (!std::exchange(failure_, {}).empty()) logger().info("{}: is back", name_);
+  return true;
+}
+
+bool LiveOutput::attempt(LiveSink& sink, const std::function<void()>& step) {
+  try {
+    step();
+    return true;
+  } catch (const std::exception& failure) {
+    is_up_ = false;
+    // Being cut off at the end is no failure, except for a recording, which never waits.
+    const bool was_cut_off = unblock_.stop_requested() && !traits_.is_recording;
+    if (!was_cut_off) {
+      queue_.set_down(true);
+      const std::lock_guard lock(mutex_);
+      if (std::exchange(failure_, failure.what()) != failure.what()) {
+        logger().log(traits_.can_reopen ? spdlog::level::warn : spdlog::level::err, "{}{}", failure_,
+                     traits_.can_reopen ? "; trying again" : "");
+      }
+    }
+    sink.abandon();
+    return false;
+  }
+}
+
+}  // namespace undistort

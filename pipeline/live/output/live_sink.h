@@ -1,0 +1,59 @@
+#pragma once
+
+#include <stop_token>
+
+#include "pipeline/capture/source.h"
+#include "pipeline/live/address.h"
+#include "pipeline/live/live_settings.h"
+#include "pipeline/live/optics.h"
+#include "pipeline/output_file.h"
+
+namespace undistort {
+
+// All that is given by reference outlives the sink.
+struct OutputSetup {
+  const Address& address;
+  const LiveSettings& settings;
+  const OutputRules& rules;
+  const SourceInfo& source;  // Complete from prepare() on.
+  std::stop_token unblock;   // Ends all waits for a reader.
+};
+
+// Where a live run's frames go. It is made, used and destroyed on one thread, though another calls prepare() while that
+// one has no frame yet. Failures throw Error.
+class LiveSink {
+ public:
+  struct Traits {
+    bool is_recording = false;  // Its frames may be late, and should not be lost.
+    bool can_reopen = false;
+    bool takes_sound = false;
+    bool hides_backlog = false;  // A frame that is written may still wait for its reader.
+  };
+
+  virtual ~LiveSink() = default;
+  virtual Traits traits() const = 0;
+
+  // Chooses format(), and throws UsageError if it could not hold the source. It never waits and writes nothing.
+  virtual void prepare(const Shot& first) = 0;
+  const PictureFormat& format() const { return format_; }
+
+  // These three are called for each frame. The first connects, if need be, and waits until the reader wants a frame.
+  virtual void open(const Shot& /*next*/) {}
+  virtual Corrected correct(const Shot& shot) { return shot.corrected(format_); }
+  virtual void write(const Shot& shot, Picture picture) = 0;
+
+  // Called about 20 times a second while there is no frame.
+  virtual void idle() {}
+  // With the sound after the last frame.
+  virtual void finish(Picture /*rest*/) {}
+  // After a failure.
+  virtual void abandon() noexcept {}
+
+ protected:
+  PictureFormat format_;
+};
+
+// Picks by the address. Throws UsageError.
+std::unique_ptr<LiveSink> make_live_sink(const OutputSetup& setup);
+
+}  // namespace undistort

@@ -1,0 +1,111 @@
+#include "pipeline/live/output/stream_sink.h"
+
+#include <unistd.h>
+
+#include "pipeline/ffmpeg/log_watch.h"
+#include "warp/error.h"
+
+namespace undistort {
+namespace {
+
+const AVOutputFormat& stream_container(const Address& address, const std::string& requested) {
+  const auto named = [](const char* name) { return av_guess_format(name, nullptr, nullptr); };
+  if (address.is("rtsp,rtsps")) return *named("rtsp");
+  if (!requested.empty()) {
+    const AVOutputFormat* format = named(requested == "y4m" ? "yuv4mpegpipe" : requested.c_str());
+    if (format == nullptr) throw UsageError("--output-format: this FFmpeg cannot write '" + requested + "'");
+    return *format;
+  }
+  if (address.kind() == Address::Kind::network) return *named("mpegts");
+  const AVOutputFormat* by_extension = av_guess_format(nullptr, stand_in_name(address.path()).c_str(), nullptr);
+  return by_extension != nullptr ? *by_extension : *named("yuv4mpegpipe");
+}
+
+}  // namespace
+
+StreamSink::StreamSink(const OutputSetup& setup)
+    : setup_(setup), container_(stream_container(setup.address, setup.settings.output_format)) {
+  const Address& address = setup.address;
+  if (!address.is("rtsp,rtsps")) check_live_container(container_, address.name());
+  if (address.kind() == Address::Kind::network) check_url(address, setup.settings.network, true);
+  if (address.kind() == Address::Kind::pipe && !is_standard_stream(address.path())) setup.rules.check(address.path());
+  if (is_standard_stream(address.path()) && isatty(STDOUT_FILENO) != 0) {
+    throw UsageError("standard output: is a terminal; join it to a pipe or a file");
+  }
+}
+
+LiveSink::Traits StreamSink::traits() const {
+  return {
+      .can_reopen = !is_standard_stream(setup_.address.path()) && !setup_.address.path().string().starts_with("/dev/"),
+      .takes_sound = container_.audio_codec != AV_CODEC_ID_NONE,
+      .hides_backlog = setup_.address.kind() == Address::Kind::pipe};
+}
+
+void StreamSink::prepare(const Shot& first) {
+  format_ = LiveWriter(setup_, setup_.address.name(), container_, Delivery::stream, first).format();
+  format_.device_pool = nullptr;
+}
+
+template <class Work>
+void StreamSink::within_timeout(Work work) {
+  if (connection_) connection_->expect_answer();
+  try {
+    work();
+  } catch (const Error&) {
+    if (connection_) connection_->check_silence();
+    throw;
+  }
+}
+
+void StreamSink::connect(const Shot& first) {
+  const Address& address = setup_.address;
+  take_logged_error();
+  AVIOContext* bytes = nullptr;
+  if (address.kind() == Address::Kind::network) {
+    connection_.emplace(address, setup_.settings.network, true, setup_.unblock);
+    if (!address.is("rtsp,rtsps")) bytes = &connection_->open();
+  } else {
+    const std::filesystem::path name = is_standard_stream(address.path()) ? "standard output" : address.path();
+    bytes = pipe_.emplace(address.path(), name, ByteStream::Direction::write, setup_.unblock).context();
+  }
+  VideoWriter& video = writer_.emplace(setup_, address.name(), container_, Delivery::stream, first).video();
+  format_ = writer_->format();
+  if (bytes == nullptr) {
+    av_free(std::exchange(video.muxer().url, allocated(av_strdup(address.url().c_str()))));
+    video.muxer().interrupt_callback = connection_->interrupter();
+    connection_->add_options(video.muxer_options());
+  }
+  within_timeout([&] { video.start(bytes); });
+  is_open_ = true;
+}
+
+void StreamSink::open(const Shot& next) {
+  if (!is_open_) return connect(next);
+  // A pipe holds many small frames, which could then no longer be dropped.
+  if (pipe_) pipe_->wait_until_drained();
+}
+
+void StreamSink::write(const Shot& /*shot*/, Picture picture) {
+  within_timeout([&] { writer_->write(std::move(picture)); });
+}
+
+void StreamSink::finish(Picture rest) {
+  if (!is_open_) return;
+  within_timeout([&] {
+    writer_->write(std::move(rest));
+    writer_->video().finish();
+  });
+}
+
+void StreamSink::disconnect() noexcept {
+  if (connection_ && is_open_) {
+    connection_->hang_up();
+    writer_->video().close_connection();
+  }
+  is_open_ = false;
+  writer_.reset();
+  pipe_.reset();
+  connection_.reset();
+}
+
+}  // namespace undistort
