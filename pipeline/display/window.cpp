@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <cstdio>
+#include <cstdlib>
 
 #include "warp/error.h"
 #include "warp/view/reframing.h"
@@ -35,6 +37,13 @@ void survive_lost_display() {
   const auto set_handler = reinterpret_cast<Handler (*)(Handler)>(dlsym(RTLD_DEFAULT, "XSetIOErrorHandler"));
   if (set_handler == nullptr) return;
   set_handler([](void* /*display*/) -> int {
+    // The libraries' locks stay taken, and their destructors would wait for them when the process ends.
+    on_exit(
+        [](int status, void* /*unused*/) {
+          std::fflush(nullptr);
+          std::_Exit(status);
+        },
+        nullptr);
     display_is_lost = true;
     throw Error("window: the display has gone");
   });

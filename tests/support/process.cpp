@@ -36,6 +36,11 @@ Process::~Process() {
   waitpid(id_, nullptr, 0);
 }
 
+bool Process::has_ended() const {
+  siginfo_t status{};
+  return id_ == 0 || (waitid(P_PID, id_, &status, WEXITED | WNOHANG | WNOWAIT) == 0 && status.si_pid != 0);
+}
+
 void Process::send_signal(int number) const {
   if (id_ != 0) kill(id_, number);
 }
@@ -45,8 +50,8 @@ Outcome Process::wait() {
   rusage usage{};
   wait4(std::exchange(id_, 0), &status, 0, &usage);
   return {.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-          .out = file_content(streams_ / "out"),
-          .err = file_content(streams_ / "err"),
+          .out = out(),
+          .err = err(),
           .peak_memory_kib = usage.ru_maxrss};
 }
 

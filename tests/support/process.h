@@ -25,6 +25,11 @@ class Process {
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
 
+  pid_t id() const { return id_; }
+  // So far.
+  std::string err() const { return file_content(streams_ / "err"); }
+  std::string out() const { return file_content(streams_ / "out"); }
+  bool has_ended() const;
   void send_signal(int number) const;
   Outcome wait();
 

@@ -8,6 +8,7 @@
 #include "pipeline/ffmpeg/frame_ring.h"
 #include "pipeline/live/address.h"
 #include "pipeline/live/live_settings.h"
+#include "warp/stopwatch.h"
 
 namespace undistort {
 
@@ -57,6 +58,8 @@ class LiveInput {
   const InputStreams& streams() const { return streams_; }
   // Whether it has an end, and could be read faster than it plays.
   bool is_stored() const { return is_stored_; }
+  // When its first packet came, in steady seconds. That may be well before read() gives it.
+  double began() const { return began_; }
 
   // Waits for the next packet, which may have no times. Null at the end. Throws Error if the source fails or stalls, or
   // on a request to stop.
@@ -67,6 +70,7 @@ class LiveInput {
  protected:
   InputStreams streams_;
   bool is_stored_ = false;
+  double began_ = steady_seconds();
 };
 
 // Throws UsageError for what no later attempt would mend, and otherwise Error.

@@ -122,7 +122,7 @@ std::vector<bool> LiveSource::adopt(const LiveInput& input) {
 
 std::string LiveSource::read_packets(LiveInput& input, LiveDecoder& decoder) {
   const std::vector<bool> is_usable = adopt(input);
-  timeline_.begin_connection(steady_seconds(), frame_period_);
+  timeline_.begin_connection(input.began(), frame_period_);
   Pacer pacer(frame_period_);
   std::vector<PacketPtr> early_sound;
   for (bool is_set_up = has_started_; !setup_.stop.stop_requested();) {

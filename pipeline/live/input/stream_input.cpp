@@ -45,6 +45,7 @@ StreamInput::StreamInput(const InputSetup& setup)
       bytes_ != nullptr && (bytes_->seekable != 0 || (setup.address.is("http,https") && avio_size(bytes_) > 0));
   if (pixels != AV_PIX_FMT_NONE) return;
   open_container();
+  began_ = steady_seconds();
   describe_container();
   read_until_sound_is_described();
   expect_answer();

@@ -78,6 +78,7 @@ CameraInput::CameraInput(const InputSetup& setup)
     video.field_order = AV_FIELD_TT;
   if (picture_.field == V4L2_FIELD_INTERLACED_BT) video.field_order = AV_FIELD_BB;
   start_streaming();
+  began_ = steady_seconds();
   logger().info("{}: {}, {} {} at {:.4g} fps", device_.path().string(), device_.title(), to_string(size),
                 format_->name(), av_q2d(rate));
 }

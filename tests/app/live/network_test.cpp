@@ -1,0 +1,261 @@
+#include "tests/app/live/live_fixture.h"
+#include "tests/support/stream_server.h"
+
+namespace undistort::test {
+namespace {
+
+class LiveNetwork : public LiveFixture {
+ protected:
+  std::unique_ptr<Process> publish(const StreamServer& server, const std::string& input,
+                                   const std::string& credentials = "") const {
+    const int before = server.publications("camera");
+    auto camera = send(input + camera_codec + "-f rtsp -rtsp_transport tcp " + server.rtsp("camera", credentials));
+    EXPECT_TRUE(eventually([&] { return server.publications("camera") > before; })) << camera->err();
+    return camera;
+  }
+  void receive(const std::string& url, const std::string& file, double seconds) const {
+    const std::string transport = url.starts_with("rtsp") ? "-rtsp_transport tcp " : "";
+    ffmpeg(fmt::format("{}-analyzeduration 500000 -i {} -t {} -c copy {}", transport, url, seconds, file));
+  }
+  void make_certificate() const {
+    tool(
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=localhost "
+        "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem");
+  }
+  static std::string local(const std::string& scheme) { return fmt::format("{}://127.0.0.1:{}", scheme, free_port()); }
+
+  // ffmpeg would send AAC in lumps, which the server times by their arrival.
+  static inline const std::string talking = flashes(100) + "-c:a pcm_alaw -ar 8000 ";
+  // A still picture, whose frames can be compared whichever of them arrive.
+  static inline const std::string still = "-f lavfi -i smptebars=s=160x120:r=25:d=100 ";
+  void expect_corrected_still(const std::string& file) const {
+    ffmpeg(still + "-frames:v 1 still.y4m");
+    tool(undistort_program() + " file still.y4m -c lens.yaml -o expected.y4m --overwrite");
+    ffmpeg("-i " + file + " -an -frames:v 5 -pix_fmt yuv420p got.y4m");
+    EXPECT_EQ(frame_count("got.y4m"), 5) << file;
+    EXPECT_GT(worst_psnr("got.y4m", "expected.y4m"), 35) << file;
+    EXPECT_LT(worst_psnr("got.y4m", "still.y4m"), 30) << file;
+  }
+};
+
+TEST_F(LiveNetwork, RtspIsPassedOnAsRtspAndSrtWithItsSoundInStep) {
+  SKIP_WITHOUT_STREAM_SERVER();
+  const StreamServer server;
+  const auto camera = publish(server, talking);
+  const auto live =
+      start(server.rtsp("camera") + " -o out.mp4 -o " + server.rtsp("a") + " -o " + server.srt("publish:b"));
+  ASSERT_TRUE(eventually([&] { return server.publications("a") + server.publications("b") == 2; })) << live->err();
+  std::jthread other([&] { receive(server.srt("read:b"), "srt.mkv", 3.5); });
+  receive(server.rtsp("a"), "rtsp.mkv", 3.5);
+  other.join();
+  stop(*live);
+  expect_sound_in_step("out.mp4", 0.05);
+  expect_sound_in_step("srt.mkv", 0.05);
+  expect_sound_in_step("rtsp.mkv", 0.05);
+}
+
+TEST_F(LiveNetwork, SrtUdpTcpAndHttpAreRead) {
+  const std::string srt = local("srt");
+  const std::string udp = local("udp");
+  const std::string tcp = local("tcp");
+  const std::string http = local("http");
+  for (const auto& [sent, read] :
+       {std::pair{"-f mpegts " + srt + "?mode=listener", srt + " --wait"},
+        {"-f mpegts " + udp + "?pkt_size=1316", udp},
+        {"-c:v mjpeg -q:v 2 -f mpjpeg -listen 1 " + http, http + " --wait"},
+        {"-c:v rawvideo -pix_fmt nv12 -f rawvideo " + tcp + "?listen=1", tcp + " --wait --input-format nv12"}}) {
+    const auto sender = send(still + camera_codec + sent);
+    succeed(read + " -o out.mkv --overwrite --duration 0.8");
+    expect_corrected_still("out.mkv");
+  }
+}
+
+TEST_F(LiveNetwork, UdpAndAnSrtListenerAreWrittenAsOrdinaryVideo) {
+  ffmpeg(still + "-t 30 -c:v mjpeg -q:v 2 -pix_fmt yuvj422p in.mkv");
+  const std::string udp = local("udp");
+  const std::string srt = local("srt");
+  const auto live = start("in.mkv -o all.mkv -o " + udp + " -o " + srt + "?mode=listener");
+  ASSERT_TRUE(grows("all.mkv", 1));
+  receive(srt, "srt.ts", 0.5);
+  ffmpeg("-analyzeduration 1500000 -i " + udp +
+         "?localaddr=127.0.0.1 -frames:v 5 -fps_mode passthrough -pix_fmt yuv420p udp.y4m");
+  live->send_signal(SIGINT);
+  live->wait();
+  EXPECT_EQ(split(probe("srt.ts", "stream=pix_fmt")).at(0), "yuvj420p");
+  expect_corrected_still("srt.ts");
+  expect_corrected_still("udp.y4m");
+}
+
+TEST_F(LiveNetwork, TheRecordingGoesOnThroughAStallALostCameraAndARestartedServer) {
+  SKIP_WITHOUT_STREAM_SERVER();
+  StreamServer server;
+  auto camera = publish(server, talking);
+  const auto live = start(server.rtsp("camera") + " --timeout 1 -o out.mp4 -o " + server.rtsp("corrected"));
+  ASSERT_TRUE(grows("out.mp4"));
+
+  camera->send_signal(SIGSTOP);
+  ASSERT_TRUE(logs(*live, "has sent no frame for 1 s; trying again"));
+  camera = publish(server, talking);
+  ASSERT_TRUE(logs(*live, "camera: is back"));
+  ASSERT_TRUE(grows("out.mp4"));
+
+  server.kill();
+  ASSERT_TRUE(logs(*live, "Connection refused; trying again"));
+  server.start();
+  camera = publish(server, talking + "-s 320x240 ");
+  ASSERT_TRUE(grows("out.mp4", 70));
+  ASSERT_TRUE(logs(*live, "corrected: is back"));
+  stop(*live);
+
+  EXPECT_GE(stats()["reconnections"], 2);
+  const std::vector<double> recorded = times("out.mp4");
+  EXPECT_EQ(std::ranges::adjacent_find(recorded, std::greater_equal()), recorded.end());
+  EXPECT_NEAR(recorded.back(), stats()["seconds"].get<double>() + stats()["startup_seconds"].get<double>(), 1.5);
+  EXPECT_EQ(pixels("out.mp4").size(), recorded.size() * frame_bytes);
+  expect_sound_in_step("out.mp4", 0.05);
+}
+
+TEST_F(LiveNetwork, FramesThatTheCalibrationDoesNotFitAreDroppedUntilTheyDo) {
+  const std::string udp = local("udp");
+  const auto live = start(udp + " --timeout 0.5 -o out.mkv");
+  auto camera = send(still + camera_codec + "-f mpegts " + udp);
+  ASSERT_TRUE(grows("out.mkv"));
+  camera.reset();
+  camera = send(still + camera_codec + "-s 160x90 -f mpegts " + udp);
+  ASSERT_TRUE(logs(*live, "dropping frames until they fit again"));
+  camera.reset();
+  camera = send(still + camera_codec + "-f mpegts " + udp);
+  ASSERT_TRUE(grows("out.mkv", 20));
+  stop(*live);
+  EXPECT_GT(stats()["dropped_by"]["wrong_size"], 0);
+}
+
+TEST_F(LiveNetwork, AnOutputThatNeverAnswersCostsTheOthersNothing) {
+  ffmpeg(pattern(1.2) + camera_codec + "in.mp4");
+  const Socket deaf = Socket::listen();
+  const Outcome outcome =
+      run(fmt::format("in.mp4 -o out.mkv -o rtsp://127.0.0.1:{}/a -o {}/a", deaf.port(), local("rtsp")));
+  EXPECT_EQ(outcome.exit_code, 3);
+  EXPECT_EQ(occurrences(outcome.err, "Connection refused"), 1) << outcome.err;
+  EXPECT_EQ(frame_count("out.mkv"), 30);
+  EXPECT_EQ(stats()["dropped_by"]["output_down"], 60);
+}
+
+TEST_F(LiveNetwork, SecretsReachNoLogStatisticOrRecording) {
+  SKIP_WITHOUT_STREAM_SERVER();
+  StreamServer server(
+      "authInternalUsers: [{user: viewer, pass: hunter2hunter2, permissions: [{action: read}, {action: publish}]}]\n"
+      "paths: {all_others: {srtPublishPassphrase: hunter2phrase}}");
+  const auto camera = publish(server, still, "viewer:hunter2hunter2");
+  const auto live = start(fmt::format(
+      "{} --log-level debug -o out.mkv -o {}&passphrase=hunter2phrase -o {} -o {}",
+      server.rtsp("camera?token=hunter2", "viewer:hunter2hunter2"), server.srt("publish:b:viewer:hunter2hunter2"),
+      server.rtsp("c", "viewer:hunter2wrong"), server.srt("publish:d&passphrase=hunter2wrong")));
+  ASSERT_TRUE(eventually([&] { return server.publications("b") == 1; })) << live->err();
+  ASSERT_TRUE(logs(*live, "401"));
+  server.kill();
+  ASSERT_TRUE(logs(*live, "Connection refused"));
+  std::string seen = stop(*live, 3).err + file_content(path() / "stats.json") + file_content(path() / "out.mkv");
+
+  for (const std::string& arguments :
+       {server.rtsp("a", "viewer:hunter2/x"), server.rtsp("a", "viewer:12#hunter2"),
+        server.rtsp("a", "viewer:a@hunter2"), server.rtsp("user=viewer&password=hunter2"),
+        "first " + server.rtsp("a", "viewer:hunter2"), std::string("ftp://viewer:hunter2@127.0.0.1/a"),
+        "--list " + server.rtsp("a", "viewer:hunter2")}) {
+    const Outcome outcome = run(arguments + " -o null --log-level debug");
+    EXPECT_NE(outcome.exit_code, 0);
+    seen += outcome.err;
+  }
+  seen += run_undistort({"file", server.rtsp("a", "viewer:a b hunter2"), "-c", path() / "lens.yaml", "-o", "null"}).err;
+  seen += run_undistort({"live", server.rtsp("a", "viewer:a b hunter2"), "-c", path() / "lens.yaml", "-o", "null",
+                         "--log-level=debug"})
+              .err;
+  EXPECT_THAT(seen, AllOf(HasSubstr("FFmpeg: "), Not(HasSubstr("hunter2"))));
+}
+
+TEST_F(LiveNetwork, HttpsNeedsATrustedCertificate) {
+  make_certificate();
+  ffmpeg(still + "-t 0.4 in.mkv");
+  const std::string clip = file_content(path() / "in.mkv");
+  write("clip", fmt::format("HTTP/1.0 200 OK\r\nContent-Length: {}\r\n\r\n{}", clip.size(), clip));
+  const int port = free_port();
+  const auto server =
+      spawn(fmt::format("openssl s_server -HTTP -accept 127.0.0.1:{} -cert certificate.pem -key key.pem", port));
+  ASSERT_TRUE(eventually([&] { return occurrences(server->out(), "ACCEPT") > 0; }));
+  const std::string url = fmt::format("https://127.0.0.1:{}/clip", port);
+  expect_refusal(url + " -o out.mkv", 1, "ertificate");
+  for (const std::string trust : {" --ca-file certificate.pem", " --insecure"}) {
+    succeed(fmt::format("{}{} -o out.mkv --overwrite", url, trust));
+    expect_corrected_still("out.mkv");
+    EXPECT_EQ(frame_count("out.mkv"), 10);  // What has a length is replayed once.
+  }
+
+  const Socket redirector = Socket::listen();
+  const auto live = start(fmt::format("http://127.0.0.1:{} -o null", redirector.port()));
+  const Socket caller = redirector.accept();
+  write_all(caller.descriptor(), "HTTP/1.0 302 Found\r\nLocation: " + url + "\r\n\r\n");
+  EXPECT_THAT(live->wait().err, HasSubstr("ertificate"));
+}
+
+TEST_F(LiveNetwork, RtspsWithAnUnknownCertificateNeedsInsecure) {
+  SKIP_WITHOUT_STREAM_SERVER();
+  make_certificate();
+  const StreamServer server(
+      fmt::format("paths: {{all_others: }}\nrtspEncryption: optional\nrtspServerKey: {0}/key.pem\n"
+                  "rtspServerCert: {0}/certificate.pem",
+                  path().string()));
+  const auto camera = publish(server, still);
+  const Outcome refused = run(server.rtsps("camera") + " -o out.mkv --duration 0.4");
+  EXPECT_NE(refused.exit_code, 0);
+  EXPECT_THAT(refused.err, HasSubstr("ertificate"));
+  EXPECT_NE(run(server.rtsp("camera") + " -o " + server.rtsps("other") + " --duration 0.4").exit_code, 0);
+  EXPECT_EQ(server.publications("other"), 0);
+  succeed(server.rtsps("camera") + " -o out.mkv --duration 1 --insecure");
+  expect_corrected_still("out.mkv");
+}
+
+TEST_F(LiveNetwork, NothingListensButWhatIsNamed) {
+  SKIP_WITHOUT_STREAM_SERVER();
+  const StreamServer server;
+  const auto camera = publish(server, still);
+  // The local addresses, in hexadecimal, of its sockets that take packets from anyone.
+  const auto open_doors = [](const Process& process) {
+    std::set<std::string> sockets;
+    for (const auto& entry : std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", process.id()))) {
+      std::error_code closed;
+      sockets.insert(std::filesystem::read_symlink(entry, closed));
+    }
+    std::vector<std::string> doors;
+    for (const char* table : {"tcp", "tcp6", "udp", "udp6"}) {
+      for (const std::string& line : split(file_content(fmt::format("/proc/net/{}", table)), '\n')) {
+        const std::vector<std::string> fields = split(line);
+        if (sockets.contains("socket:[" + fields.at(9) + "]") && fields[2].ends_with(":0000"))
+          doors.push_back(fields[1]);
+      }
+    }
+    return doors;
+  };
+  const auto client = start(server.rtsp("camera") + " -o " + server.rtsp("corrected"));
+  ASSERT_TRUE(eventually([&] { return server.publications("corrected") == 1; }));
+  EXPECT_THAT(open_doors(*client), testing::IsEmpty());
+
+  const int port = free_port();
+  const auto receiver = start(fmt::format("udp://127.0.0.1:{} -o null", port));
+  ASSERT_TRUE(eventually([&] { return !open_doors(*receiver).empty(); }));
+  EXPECT_THAT(open_doors(*receiver), testing::ElementsAre(fmt::format("0100007F:{:04X}", port)));
+}
+
+TEST_F(LiveNetwork, WhatCannotWorkIsRefusedAtOnce) {
+  expect_refusal(local("rtsp") + "/a -o out.mkv", 1, "Connection refused");
+  expect_refusal(local("rtmp") + "/a -o out.mkv", 2, "must be one of");
+  expect_refusal(local("udp") + " -o " + local("http"), 2, "must be one of");
+  expect_refusal(local("udp") + " -o out.mkv --input-format nv12", 2, "one lost packet");
+  expect_refusal(local("udp") + " -o out.mkv --duration 0.1 --timeout 0.1", 1, "has sent no frame");
+  const Socket taken = Socket::listen();
+  expect_refusal(fmt::format("tcp://127.0.0.1:{}?listen=1 -o out.mkv", taken.port()), 2, "cannot listen");
+  expect_refusal(fmt::format("rtsp://127.0.0.1:{}/a -o out.mkv --timeout 0.3", taken.port()), 1,
+                 "has sent no frame for 0.3 s");
+}
+
+}  // namespace
+}  // namespace undistort::test

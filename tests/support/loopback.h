@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace undistort::test {
+
+// A socket on 127.0.0.1. Failures throw.
+class Socket {
+ public:
+  // On a port that is free for both TCP and UDP.
+  static Socket listen();
+  explicit Socket(int descriptor) : descriptor_(descriptor) {}
+  Socket(Socket&& other) noexcept;
+  Socket& operator=(Socket&&) = delete;
+  ~Socket();
+
+  int descriptor() const { return descriptor_; }
+  int port() const;
+  // Waits for at most 20 s.
+  Socket accept() const;
+
+ private:
+  int descriptor_;
+};
+
+inline int free_port() { return Socket::listen().port(); }
+
+// For sockets and pipes. False if the other end has gone.
+bool write_all(int descriptor, std::string_view bytes);
+bool read_all(int descriptor, std::string& bytes);
+
+}  // namespace undistort::test
