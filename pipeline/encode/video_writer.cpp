@@ -49,12 +49,11 @@ void VideoWriter::set_timing(const SinkSetup& setup) {
 
   // MPEG systems deliver data ahead of its time. A transport stream would move all times to make room for that.
   constexpr std::int64_t usual_lead = 700'000;
-  muxer_->max_delay = usual_lead;
+  muxer_->max_delay = container_.is_live() ? 0 : usual_lead;
   if (container_.is("mpegts")) {
     options_.set("mpegts_copyts", "1");
     const std::int64_t start = rescale_time(setup.first.pts, source_time_base_, microseconds);
-    muxer_->max_delay =
-        container_.is_live() ? 0 : static_cast<int>(std::clamp<std::int64_t>(start - usual_lead, 0, usual_lead));
+    muxer_->max_delay = static_cast<int>(std::clamp<std::int64_t>(start - usual_lead, 0, muxer_->max_delay));
   }
   if (container_.is("apng")) options_.set("plays", "0");
 }

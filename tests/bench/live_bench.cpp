@@ -1,5 +1,5 @@
 // The delay and the drops of `undistort live` and of ffmpeg, fed by simulated cameras. Run it in the project's root:
-//   live_bench large PHOTO SECONDS RATE FORMAT...   a 6 MP camera for each FORMAT (nv12, y4m or mjpeg), all at once
+//   live_bench large PHOTO SECONDS RATE FORMAT...   a 6 MP camera for each FORMAT (nv12, mjpeg or y4m), all at once
 //   live_bench peer PHOTO SECONDS RATE              one 6 MP camera, through each program and out again
 //   live_bench small SECONDS [OPTION...]            1000 small frames a second, from a socket to a socket
 //   live_bench slow SECONDS                         a reader that takes every second frame
@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <spdlog/fmt/fmt.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 #include <atomic>
 #include <cmath>
@@ -31,8 +32,19 @@ struct Feed {
   int missed = 0;                         // Frames that were due while an earlier one was still being taken.
 };
 
+// Lends a frame's pages to a pipe, so that the camera costs as little as a real one. They must not change afterwards.
+bool lend_all(int pipe, std::string_view bytes) {
+  for (ssize_t count = 0; !bytes.empty(); bytes.remove_prefix(count)) {
+    const iovec rest{const_cast<char*>(bytes.data()), bytes.size()};
+    count = vmsplice(pipe, &rest, 1, 0);
+    if (count < 0) return false;
+  }
+  return true;
+}
+
 // Like a camera, it never makes up for lost time. Its clock starts once the program has begun to read steadily.
-void feed_frames(const Socket& out, const Frames& frames, double rate, Feed& feed) {
+void feed_frames(const Socket& out, const Frames& frames, double rate, Feed& feed,
+                 decltype(&write_all) send = write_all) {
   constexpr int opening_frames = 10;
   double due = 0;
   for (int number = 0; number < std::ssize(feed.sent); ++number) {
@@ -41,7 +53,7 @@ void feed_frames(const Socket& out, const Frames& frames, double rate, Feed& fee
     for (due += 1 / rate; due + 1 / rate < steady_seconds(); due += 1 / rate) ++feed.missed;
     pause_for(due - steady_seconds());
     feed.sent[number] = steady_seconds();
-    if (!write_all(out.descriptor(), frame)) return;
+    if (!send(out.descriptor(), frame)) return;
   }
 }
 
@@ -69,8 +81,8 @@ std::string ours(const std::string& arguments) {
 std::string ffmpeg_peer(const std::string& pixels, Size size, const std::string& input, const std::string& output) {
   return fmt::format(
       "ffmpeg -nostdin -v error -y -probesize 32 -threads 1 -f rawvideo -pix_fmt {} -s {} -i {} "
-      "-vf lenscorrection=k1=-0.2:i=bilinear -threads 1 -fps_mode passthrough -flush_packets 1 -f rawvideo {}",
-      pixels, to_string(size), input, output);
+      "-vf lenscorrection=k1=-0.2:i=bilinear -threads 1 -fps_mode passthrough -flush_packets 1 {} -f rawvideo {}",
+      pixels, to_string(size), input, output.starts_with("tcp") ? "-tcp_nodelay 1" : "", output);
 }
 
 std::string photograph(const std::string& photo, const std::string& coding) {
@@ -93,7 +105,7 @@ void run_large_camera(const std::string& format, const std::string& picture, dou
     const Socket camera = rig.open_pipe("in", O_WRONLY);
     if (format == "y4m") write_all(camera.descriptor(), fmt::format("YUV4MPEG2 W3072 H2048 F{}:1 Ip C420\n", rate));
     feed_frames(
-        camera, [&](int /*number*/) { return std::string_view(frame); }, rate, feed);
+        camera, [&](int /*number*/) { return std::string_view(frame); }, rate, feed, lend_all);
   }
   const Outcome outcome = live.wait();
   if (outcome.exit_code != 0) return fmt::print("{}: {}", format, outcome.err);
@@ -184,7 +196,7 @@ void run_small(double seconds, const std::string& options) {
       const Socket source = Socket::listen();
       const Socket sink = Socket::listen();
       const std::string input = fmt::format("tcp://127.0.0.1:{}", source.port());
-      const std::string output = fmt::format("tcp://127.0.0.1:{}?tcp_nodelay=1", sink.port());
+      const std::string output = fmt::format("tcp://127.0.0.1:{}", sink.port());
       Process program = rig.start(
           is_peer
               ? ffmpeg_peer("gray", size, input, output)

@@ -5,7 +5,6 @@
 #include "pipeline/capture/probe.h"
 #include "pipeline/ffmpeg/timing.h"
 #include "warp/stopwatch.h"
-#include "warp/thread_pool.h"
 
 namespace undistort {
 namespace {
@@ -37,10 +36,18 @@ LiveDecoder::LiveDecoder(const InputSetup& setup, InputStreams streams, InputDec
       deliver_(std::move(deliver)),
       is_intra_only_(has_only_key_frames(streams_.video().codecpar->codec_id)),
       awaits_key_since_(steady_seconds()) {
-  // JPEG pictures can be decoded side by side without one waiting for another.
-  std::vector<std::unique_ptr<Decoder>> opened(
-      streams_.video().codecpar->codec_id == AV_CODEC_ID_MJPEG ? live_decoding_threads() : 1);
-  for (std::unique_ptr<Decoder>& decoder : opened) decoder = open_decoder(&decoder == &opened.front(), true);
+  const AVCodecID codec = streams_.video().codecpar->codec_id;
+  if (codec == AV_CODEC_ID_RAWVIDEO) {
+    uncompressed_ = open_decoder(false, true);
+    staging_.emplace(std::min(available_cores(), 8));
+    return;
+  }
+  std::vector<std::unique_ptr<Decoder>> opened;
+  opened.push_back(open_decoder(true, true));
+  // JPEG pictures are decoded side by side, and none waits for another. On the GPU they then form batches.
+  const int width = codec != AV_CODEC_ID_MJPEG ? 1 : decoders_.decodes_jpeg_on_gpu() ? 12 : live_decoding_threads();
+  while (std::ssize(opened) < width) opened.push_back(open_decoder(false, true));
+  workers_.reserve(width);
   for (std::unique_ptr<Decoder>& decoder : opened) workers_.emplace_back(&LiveDecoder::serve, this, std::move(decoder));
 }
 
@@ -60,8 +67,7 @@ std::unique_ptr<Decoder> LiveDecoder::open_decoder(bool is_first, bool low_delay
                            setup_.ring,
                            setup_.address.name(),
                            low_delay};
-  if (!is_first || video.codec_id == AV_CODEC_ID_RAWVIDEO) return decoders_.open_picture(setup);
-  return decoders_.open_video(setup, Demand::live);
+  return is_first ? decoders_.open_video(setup, Demand::live) : decoders_.open_picture(setup);
 }
 
 void LiveDecoder::skip_queue() {
@@ -72,6 +78,14 @@ void LiveDecoder::skip_queue() {
 }
 
 void LiveDecoder::push(PacketPtr packet, double arrived) {
+  // Waking a thread would take longer than this does.
+  if (uncompressed_) {
+    for (DecodedFrame& frame :
+         decode(uncompressed_, {setup_.ring.stage_packet(std::move(packet), *staging_), arrived})) {
+      deliver_(std::move(frame));
+    }
+    return;
+  }
   const std::lock_guard lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
   const bool is_key = is_intra_only_ || (packet->flags & AV_PKT_FLAG_KEY) != 0;

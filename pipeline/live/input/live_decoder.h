@@ -9,6 +9,7 @@
 
 #include "pipeline/capture/input_decoders.h"
 #include "pipeline/live/input/live_input.h"
+#include "warp/thread_pool.h"
 
 namespace undistort {
 
@@ -19,7 +20,7 @@ struct DecodedFrame {
 };
 
 // Decodes one connection's video on threads of its own, so that reading never waits. When it falls behind, it skips to
-// a key frame: a packet that later ones need is never dropped alone.
+// a key frame: a packet that later ones need is never dropped alone. Uncompressed frames go through at once.
 class LiveDecoder {
  public:
   using Deliver = std::function<void(DecodedFrame)>;
@@ -53,6 +54,9 @@ class LiveDecoder {
   InputDecoders& decoders_;
   const Deliver deliver_;
   const bool is_intra_only_;
+
+  std::unique_ptr<Decoder> uncompressed_;
+  std::optional<ThreadPool> staging_;
 
   std::mutex mutex_;
   std::condition_variable filled_;

@@ -97,7 +97,7 @@ class LiveFixture : public testing::Test, protected MediaFolder {
   nlohmann::json stats() const { return nlohmann::json::parse(file_content(path() / "stats.json")); }
 
   // Each flash of flashes() that lies between others has its beep.
-  void expect_sound_in_step(const std::string& file, double tolerance = 0.03) const {
+  void expect_sound_in_step(const std::string& file) const {
     const auto ends = [&](const std::string& filter, const std::string& key) {
       const std::string log = spawn("ffmpeg -nostdin -copyts -i " + file + " " + filter + " -f null -")->wait().err;
       std::vector<double> found;
@@ -108,7 +108,7 @@ class LiveFixture : public testing::Test, protected MediaFolder {
     const std::vector<double> lights = ends("-an -vf blackdetect=d=0.1", "black_end:");
     const std::vector<double> beeps = ends("-vn -af silencedetect=d=0.1:n=0.1", "silence_end:");
     ASSERT_GE(lights.size(), 2U) << file;
-    EXPECT_THAT(beeps, testing::Contains(testing::DoubleNear(lights[lights.size() - 2], tolerance))) << file;
+    EXPECT_THAT(beeps, testing::Contains(testing::DoubleNear(lights[lights.size() - 2], 0.03))) << file;
   }
 };
 

@@ -24,7 +24,6 @@ class LiveNetwork : public LiveFixture {
   }
   static std::string local(const std::string& scheme) { return fmt::format("{}://127.0.0.1:{}", scheme, free_port()); }
 
-  // ffmpeg would send AAC in lumps, which the server times by their arrival.
   static inline const std::string talking = flashes(100) + "-c:a pcm_alaw -ar 8000 ";
   // A still picture, whose frames can be compared whichever of them arrive.
   static inline const std::string still = "-f lavfi -i smptebars=s=160x120:r=25:d=100 ";
@@ -38,20 +37,40 @@ class LiveNetwork : public LiveFixture {
   }
 };
 
-TEST_F(LiveNetwork, RtspIsPassedOnAsRtspAndSrtWithItsSoundInStep) {
+TEST_F(LiveNetwork, RtspIsPassedOnAsRtspAndSrtWithItsSound) {
   SKIP_WITHOUT_STREAM_SERVER();
   const StreamServer server;
-  const auto camera = publish(server, talking);
+  const auto camera = publish(server, still + "-f lavfi -i sine=r=8000 -c:a pcm_alaw ");
   const auto live =
       start(server.rtsp("camera") + " -o out.mp4 -o " + server.rtsp("a") + " -o " + server.srt("publish:b"));
   ASSERT_TRUE(eventually([&] { return server.publications("a") + server.publications("b") == 2; })) << live->err();
-  std::jthread other([&] { receive(server.srt("read:b"), "srt.mkv", 3.5); });
-  receive(server.rtsp("a"), "rtsp.mkv", 3.5);
-  other.join();
+  receive(server.srt("read:b"), "srt.mkv", 1.5);
+  receive(server.rtsp("a"), "rtsp.mkv", 1.5);
   stop(*live);
-  expect_sound_in_step("out.mp4", 0.05);
-  expect_sound_in_step("srt.mkv", 0.05);
-  expect_sound_in_step("rtsp.mkv", 0.05);
+  for (const char* file : {"out.mp4", "srt.mkv", "rtsp.mkv"}) {
+    expect_corrected_still(file);
+    EXPECT_GT(ffmpeg(fmt::format("-i {} -ar 8000 -f u8 -", file)).size(), 8000U) << file;
+  }
+}
+
+// Without a server between, which would time each track by its arrival.
+TEST_F(LiveNetwork, SoundStaysInStepThroughAnOutageAndInRtspAndSrt) {
+  const std::string udp = local("udp");
+  const std::string rtsp = local("rtsp") + "/a";
+  const std::string srt = local("srt");
+  const auto live = start(udp + " --timeout 0.5 -o out.mp4 -o " + rtsp + " -o " + srt);
+  auto camera = send(flashes(100) + camera_codec + "-c:a aac -f mpegts " + udp);
+  ASSERT_TRUE(grows("out.mp4"));
+  camera.reset();
+  ASSERT_TRUE(logs(*live, "has sent no frame"));
+  camera = send(flashes(100) + camera_codec + "-c:a aac -f mpegts " + udp);
+  ASSERT_TRUE(logs(*live, udp + ": is back"));
+  const auto by_rtsp = spawn("ffmpeg -nostdin -rtsp_flags listen -i " + rtsp + " -t 3.2 -c copy rtsp.mkv");
+  receive(srt + "?mode=listener", "srt.mkv", 3.2);
+  ASSERT_TRUE(eventually([&] { return by_rtsp->has_ended(); }));
+  live->send_signal(SIGINT);
+  live->wait();
+  for (const char* file : {"out.mp4", "srt.mkv", "rtsp.mkv"}) expect_sound_in_step(file);
 }
 
 TEST_F(LiveNetwork, SrtUdpTcpAndHttpAreRead) {
@@ -112,7 +131,7 @@ TEST_F(LiveNetwork, TheRecordingGoesOnThroughAStallALostCameraAndARestartedServe
   EXPECT_EQ(std::ranges::adjacent_find(recorded, std::greater_equal()), recorded.end());
   EXPECT_NEAR(recorded.back(), stats()["seconds"].get<double>() + stats()["startup_seconds"].get<double>(), 1.5);
   EXPECT_EQ(pixels("out.mp4").size(), recorded.size() * frame_bytes);
-  expect_sound_in_step("out.mp4", 0.05);
+  EXPECT_NEAR(times("out.mp4", "a").back(), recorded.back(), 0.5);
 }
 
 TEST_F(LiveNetwork, FramesThatTheCalibrationDoesNotFitAreDroppedUntilTheyDo) {
