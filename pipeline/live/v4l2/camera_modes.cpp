@@ -66,7 +66,8 @@ CameraMode choose_mode(std::vector<CameraMode> modes, const CameraWish& wish, co
   const auto refuse_if_none = [&](const std::string& lack) {
     if (modes.empty()) throw UsageError(fmt::format("{}: has no {}; see undistort live --list", camera.string(), lack));
   };
-  refuse_if_none("pixel format that can be read");
+  // A capture card or a loopback may have one later.
+  if (modes.empty()) throw Error(camera.string() + ": offers no pixel format that can be read");
   std::erase_if(modes,
                 [&](const CameraMode& mode) { return !wish.format.empty() && wish.format != mode.format->name(); });
   refuse_if_none("format called " + wish.format);
