@@ -9,6 +9,7 @@ namespace undistort::app {
 // Each adds a subcommand whose callback does the work. Failures are thrown, and main() gives them their exit codes.
 void add_file_command(CLI::App& program);
 void add_live_command(CLI::App& program);
+void add_batch_command(CLI::App& program);
 void add_inspect_command(CLI::App& program);
 void add_points_command(CLI::App& program);
 void add_map_command(CLI::App& program);

@@ -20,6 +20,7 @@ int run_command(int argc, char** argv) {
   add_config_option(program);
   add_file_command(program);
   add_live_command(program);
+  add_batch_command(program);
   add_inspect_command(program);
   add_points_command(program);
   add_map_command(program);

@@ -1,12 +1,15 @@
 #include "app/signals.h"
 
+#include <sys/signalfd.h>
+
 #include <chrono>
 #include <csignal>
 #include <thread>
 
 namespace undistort::app {
+namespace {
 
-std::stop_token catch_interruptions() {
+sigset_t block_interruptions() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   sigset_t signals;
@@ -14,7 +17,18 @@ std::stop_token catch_interruptions() {
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
 
+}  // namespace
+
+int interruption_descriptor() {
+  const sigset_t signals = block_interruptions();
+  return signalfd(-1, &signals, SFD_CLOEXEC);
+}
+
+std::stop_token catch_interruptions() {
+  const sigset_t signals = block_interruptions();
   std::stop_source stop;
   std::thread([signals, stop]() mutable {
     int number = 0;

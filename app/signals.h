@@ -8,4 +8,7 @@ namespace undistort::app {
 // limit becomes an error from write(). Call it once, before any other thread starts.
 std::stop_token catch_interruptions();
 
+// The same for a process that must stay without threads: a descriptor that can be read after such a signal.
+int interruption_descriptor();
+
 }  // namespace undistort::app

@@ -104,6 +104,13 @@ ChosenCamera with_camera(CameraRecord record) {
 
 }  // namespace
 
+std::string camera_numbers(const CameraRecord& camera) {
+  const Affine2& k = camera.matrix;
+  return fmt::format("{} {} {} {} {} {} {} {}", camera.lens.model, fmt::join(camera.lens.coefficients, ","),
+                     k.linear.x.x, k.linear.x.y, k.linear.y.y, k.offset.x, k.offset.y,
+                     to_string(camera.size.value_or(Size{})));
+}
+
 std::vector<ChosenCamera> choose_cameras(const Calibration& calibration, const GeometrySettings& settings) {
   Records records = settings.stereo == Stereo::off ? Records{one_camera(calibration.cameras, settings.camera)}
                                                    : two_cameras(calibration.cameras, settings.camera);

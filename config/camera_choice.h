@@ -13,6 +13,9 @@ struct ChosenCamera {
   Camera camera;  // Its size means nothing unless the record has one.
 };
 
+// Text that is the same for two cameras just if their lenses, matrices and sizes are.
+std::string camera_numbers(const CameraRecord& camera);
+
 // The camera that the settings ask for, or the two of a stereo pair. Throws UsageError rather than guess.
 std::vector<ChosenCamera> choose_cameras(const Calibration& calibration, const GeometrySettings& settings);
 

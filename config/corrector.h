@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "config/calibration.h"
 #include "config/geometry_settings.h"
 #include "warp/mapping.h"
 
@@ -46,6 +47,8 @@ class Corrector {
   explicit Corrector(const GeometrySettings& settings);
   // It leaves frames as they are, and has only fit().
   static Corrector unchanging();
+  // With a calibration that is read already, in place of the one that they name.
+  Corrector(const Calibration& calibration, const GeometrySettings& settings);
 
   // Logs a line for each liberty that it takes, such as rescaling or turning the calibration.
   Correction fit(FrameShape frame) const;

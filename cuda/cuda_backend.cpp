@@ -63,6 +63,7 @@ class CudaWarp : public Warp {
     const TraceRange range("enqueue");
     lanes_.make_current();
     auto job = std::make_unique<FrameInFlight>(*this);
+    const std::lock_guard turn(enqueuing_);
     job->start(source, output);
     return job;
   }
@@ -152,6 +153,7 @@ class CudaWarp : public Warp {
   const Lanes& lanes_;
   LinkTraffic& traffic_;
   DeviceWarp kernels_;
+  std::mutex enqueuing_;  // Keeps a frame's work together in the streams, so that its times are its own.
   std::mutex mutex_;
   std::vector<std::unique_ptr<Slot>> idle_;
 };
@@ -211,6 +213,11 @@ void select_device(int device) {
 }  // namespace undistort::cuda
 
 namespace undistort {
+
+int count_cuda_devices() {
+  int count = 0;
+  return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
+}
 
 std::unique_ptr<Backend> make_cuda_backend(int device, std::size_t pinned_limit) {
   cuda::select_device(device);

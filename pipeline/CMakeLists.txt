@@ -20,7 +20,7 @@ if(UNDISTORT_VIDEO)
   undistort_configure(undistort_video)
   target_link_libraries(undistort_video PUBLIC undistort::core
                         PRIVATE PkgConfig::FFMPEG PkgConfig::STILLS PkgConfig::SDL nlohmann_json::nlohmann_json
-                                ${CMAKE_DL_LIBS})
+                                PkgConfig::PARSERS ${CMAKE_DL_LIBS})
   if(UNDISTORT_SANITIZE)
     target_sources(undistort_video INTERFACE ${PROJECT_SOURCE_DIR}/cmake/sanitizer_suppressions.cpp)
   endif()

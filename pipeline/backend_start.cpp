@@ -18,12 +18,13 @@ void BackendStart::start() {
 }
 
 void BackendStart::expect(double pixels) {
-  if (started_.valid()) return;
+  if (started_.valid() || lasting_models_ != nullptr) return;
   settings_.expected_pixels = pixels;
   if (!is_too_short_for_gpu(settings_)) start();
 }
 
 Backend& BackendStart::get() {
+  if (lasting_models_ != nullptr) return *backend_;
   start();
   started_.get();
   return *backend_;

@@ -8,6 +8,8 @@
 
 namespace undistort {
 
+class JpegModels;
+
 using BackendFactory = std::function<std::unique_ptr<Backend>(const EngineSettings&)>;
 
 // Starts a backend beside the opening of an input: at once if the settings leave no choice, or else as soon as the job
@@ -15,6 +17,11 @@ using BackendFactory = std::function<std::unique_ptr<Backend>(const EngineSettin
 class BackendStart {
  public:
   BackendStart(BackendFactory factory, const EngineSettings& settings);
+  // For one input of many: the backend runs already, and what its decoders learn is kept. Both must outlive this.
+  BackendStart(Backend& running, JpegModels& models) : backend_(&running), lasting_models_(&models) {}
+
+  // Null unless the input is one of many.
+  JpegModels* lasting_models() const { return lasting_models_; }
 
   // There are at least this many pixels to correct; infinity if their end is unknown.
   void expect(double pixels);
@@ -29,6 +36,7 @@ class BackendStart {
   EngineSettings settings_;
   std::unique_ptr<Backend> owned_;
   Backend* backend_ = nullptr;
+  JpegModels* lasting_models_ = nullptr;
   std::shared_future<void> started_;
 };
 

@@ -35,14 +35,19 @@ void write_whole_file(const std::filesystem::path& path, std::string_view conten
   if (error != 0) fail_to_write(name, error);
 }
 
-void take_name(const std::filesystem::path& file, const std::filesystem::path& name, bool overwrite) {
+int try_to_take_name(const std::filesystem::path& file, const std::filesystem::path& name, bool overwrite) {
   int result = renameat2(AT_FDCWD, file.c_str(), AT_FDCWD, name.c_str(), overwrite ? 0 : RENAME_NOREPLACE);
   if (result != 0 && errno == EINVAL) {  // Network file systems lack the flag.
     OutputRules().check(name);
     result = std::rename(file.c_str(), name.c_str());
   }
-  if (result == 0) return;
-  const std::string reason = std::generic_category().message(errno);
+  return result == 0 ? 0 : errno;
+}
+
+void take_name(const std::filesystem::path& file, const std::filesystem::path& name, bool overwrite) {
+  const int error = try_to_take_name(file, name, overwrite);
+  if (error == 0) return;
+  const std::string reason = std::generic_category().message(error);
   throw Error(name.string() + ": cannot take this name (" + reason + "); the result is in " + file.string());
 }
 
@@ -51,6 +56,12 @@ OutputRules::OutputRules(bool overwrite, std::span<const std::filesystem::path> 
     struct stat status {};
     if (stat(input.c_str(), &status) == 0) inputs_.emplace(status.st_dev, status.st_ino);
   }
+}
+
+OutputRules OutputRules::staged_at(std::filesystem::path working_path) {
+  OutputRules rules;
+  rules.staging_ = std::move(working_path);
+  return rules;
 }
 
 void OutputRules::check(const std::filesystem::path& path) const {
@@ -70,6 +81,11 @@ void OutputRules::check(const std::filesystem::path& path) const {
 
 OutputFile::OutputFile(std::filesystem::path path, const OutputRules& rules)
     : path_(std::move(path)), target_(path_), working_path_(path_), overwrite_(rules.overwrite()) {
+  if (!rules.staging().empty()) {
+    working_path_ = rules.staging();
+    write("");
+    return;
+  }
   rules.check(path_);
   struct stat existing {};
   const bool exists = stat(path_.c_str(), &existing) == 0;

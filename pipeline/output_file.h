@@ -15,18 +15,25 @@ class OutputRules {
   // `inputs` are never replaced, under any of their names.
   explicit OutputRules(bool overwrite = false, std::span<const std::filesystem::path> inputs = {});
 
+  // For one output whose owner guards its name: it is written to `working_path`, and stays there when committed.
+  static OutputRules staged_at(std::filesystem::path working_path);
+
+  const std::filesystem::path& staging() const { return staging_; }
   bool overwrite() const { return overwrite_; }
   // Throws UsageError if `path` is an input or a folder, or is a file and `overwrite` is off.
   void check(const std::filesystem::path& path) const;
 
  private:
   bool overwrite_;
+  std::filesystem::path staging_;
   std::set<std::pair<std::uint64_t, std::uint64_t>> inputs_;  // Device and inode.
 };
 
 // The steps of an OutputFile, for writers of many. Failures throw Error, which speaks of `name`.
 [[noreturn]] void fail_to_write(const std::filesystem::path& name, int error);
 void write_whole_file(const std::filesystem::path& path, std::string_view content, const std::filesystem::path& name);
+// Returns 0, or the error's number.
+int try_to_take_name(const std::filesystem::path& file, const std::filesystem::path& name, bool overwrite);
 void take_name(const std::filesystem::path& file, const std::filesystem::path& name, bool overwrite);
 
 // A file that appears under its name only when it is complete. Until then "out.mp4" is "out.partial.mp4", which is

@@ -7,7 +7,7 @@
 namespace undistort {
 
 // Keeps the few values that were used last.
-template <class Key, class Value>
+template <class Key, class Value, std::size_t capacity = 8>
 class RecentCache {
  public:
   template <class Make>
@@ -24,7 +24,6 @@ class RecentCache {
   void clear() { entries_.clear(); }
 
  private:
-  static constexpr std::size_t capacity = 8;
   std::list<std::pair<Key, Value>> entries_;
 };
 

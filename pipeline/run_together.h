@@ -8,7 +8,7 @@
 
 namespace undistort {
 
-// Runs each task on a thread of its own. The first to throw requests `abort`, which must end the others; its exception
+// Runs the tasks side by side. The first to throw requests `abort`, which must end the others; its exception
 // is then rethrown.
 inline void run_together(const std::vector<std::function<void()>>& tasks, std::stop_source& abort) {
   std::exception_ptr failure;
@@ -22,6 +22,7 @@ inline void run_together(const std::vector<std::function<void()>>& tasks, std::s
   };
   std::vector<std::jthread> threads;
   guarded([&] {
+    if (tasks.size() == 1) return tasks.front()();
     for (const std::function<void()>& task : tasks) threads.emplace_back(guarded, std::cref(task));
   });
   threads.clear();

@@ -97,7 +97,12 @@ StagesOutcome run_stages(std::span<Stages> routes, std::stop_source abort) {
     tasks.emplace_back([&] { remap_stage(stages, captured, submitted); });
     tasks.emplace_back([&] { flush_ms += encode_stage(stages, submitted, abort.get_token()); });
   }
-  run_together(tasks, abort);
+  // One picture fits in the queues, so its stages need no threads.
+  if (routes.size() == 1 && routes.front().source.info().kind == SourceKind::still) {
+    for (const std::function<void()>& task : tasks) task();
+  } else {
+    run_together(tasks, abort);
+  }
   return {interrupted, flush_ms};
 }
 

@@ -42,9 +42,9 @@ void check_settings(const FileSettings& settings) {
 // One input's way to its output. Members are in the order in which they depend on each other.
 struct Route {
   const FileRoute& files;
-  Corrector corrector;
+  std::optional<Corrector> corrector;
   std::optional<BackendStart> backend;
-  std::optional<Undistorter> engine;
+  std::shared_ptr<Undistorter> engine;
   FrameRing ring;
   std::unique_ptr<Source> source;
   std::vector<Picture> opening;  // Up to the first frame.
@@ -52,7 +52,7 @@ struct Route {
   std::unique_ptr<Sink> sink;
   std::vector<OutputFile> companions;  // Camera files and the mask.
 
-  Route(const FileRoute& route, const GeometrySettings& geometry) : files(route), corrector(geometry) {}
+  explicit Route(const FileRoute& route) : files(route) {}
   const AVFrame& first_frame() const { return *opening.back().frame; }
 };
 
@@ -72,24 +72,19 @@ void read_first_frame(Route& route, const FileSettings& settings) {
   }
 }
 
-void start_engine(Route& route, const EngineSettings& settings) {
-  const Size size = size_of(route.first_frame());
-  route.engine.emplace(route.corrector, settings, route.backend->take());
-  route.ring.attach(route.engine->backend());
-  route.engine->hold_view({size, route.source->info().quarter_turns});
-  route.correction = route.engine->correction(size);
+void start_engine(Route& route, const EngineSettings& settings, const BatchLoan* batch) {
+  const FrameShape first{size_of(route.first_frame()), route.source->info().quarter_turns};
+  if (batch != nullptr) {
+    route.engine = batch->engine_for(first);
+  } else {
+    route.engine = std::make_shared<Undistorter>(*route.corrector, settings, route.backend->take());
+    route.ring.attach(route.engine->backend());
+    route.engine->hold_view(first);
+  }
+  route.correction = route.engine->correction(first.size);
 }
 
-void open_outputs(Route& route, const FileSettings& settings, const OutputRules& rules, const std::stop_token& stop) {
-  route.sink = open_sink({.path = route.files.output,
-                          .settings = settings,
-                          .rules = rules,
-                          .source = route.source->info(),
-                          .first = route.first_frame(),
-                          .output_size = route.correction.output_size(),
-                          .focal_ratio = route.correction.focal_ratio,
-                          .gpu = route.engine->backend().gpu(),
-                          .stop = stop});
+void open_companions(Route& route, const OutputRules& rules) {
   if (is_file_output(route.files.output)) {
     for (const CameraFile& camera : route.correction.camera_files) {
       route.companions.emplace_back(route.files.output.string() + camera.suffix, rules).write(camera.text);
@@ -127,37 +122,61 @@ class FileRun {
   }
 
  private:
-  void prepare() {
+  OutputRules prepare_in_batch(const BatchLoan& batch) {
+    Route& route = routes_.emplace_back(settings_.routes.at(0));
+    route.backend.emplace(batch.backend, batch.jpeg_models);
+    route.ring.share(batch.backend);
+    return OutputRules::staged_at(batch.working_path);
+  }
+
+  OutputRules prepare_alone() {
+    const EngineSettings engine = engine_settings(settings_);
     std::vector<std::filesystem::path> inputs = settings_.other_inputs;
     for (const FileRoute& files : settings_.routes) {
       GeometrySettings geometry = settings_.geometry;
       if (settings_.routes.size() == 2) geometry.stereo = routes_.empty() ? Stereo::left : Stereo::right;
-      const Route& route = routes_.emplace_back(files, geometry);
-      std::ranges::move(route.corrector.input_files(), std::back_inserter(inputs));
+      std::ranges::move(routes_.emplace_back(files).corrector.emplace(geometry).input_files(),
+                        std::back_inserter(inputs));
       std::ranges::move(source_files(files.input), std::back_inserter(inputs));
     }
-    const OutputRules rules(settings_.overwrite, inputs);
+    OutputRules rules(settings_.overwrite, inputs);
     for (const Route& route : routes_) {
       if (is_file_output(route.files.output)) rules.check(route.files.output);
     }
     if (!settings_.stats.empty() && !is_standard_stream(settings_.stats)) stats_file_.emplace(settings_.stats, rules);
+    for (Route& route : routes_) {
+      // A GPU takes as long to start as an input to open.
+      route.backend.emplace(control_.backend ? control_.backend : make_backend, engine);
+      if (is_nvenc(settings_.encode.codec)) route.backend->expect(std::numeric_limits<double>::infinity());
+    }
+    return rules;
+  }
 
+  void prepare() {
+    const OutputRules rules = control_.batch != nullptr ? prepare_in_batch(*control_.batch) : prepare_alone();
     // Side by side, since one program may be feeding a pair through two pipes.
     std::vector<std::function<void()>> openings;
     for (Route& route : routes_) {
-      // A GPU takes as long to start as an input to open.
-      route.backend.emplace(control_.backend ? control_.backend : make_backend, engine_settings(settings_));
-      if (is_nvenc(settings_.encode.codec)) route.backend->expect(std::numeric_limits<double>::infinity());
       openings.emplace_back([&] {
         route.source = open_source({route.files.input, settings_, route.ring, *route.backend,
                                     is_fast_sink(route.files.output, settings_.encode), unblock_.get_token()});
         read_first_frame(route, settings_);
-        start_engine(route, settings_.engine);
+        start_engine(route, settings_.engine, control_.batch);
       });
     }
     run_together(openings, abort_);
     for (Route& route : routes_) {
-      open_outputs(route, settings_, rules, unblock_.get_token());
+      route.sink = open_sink({.path = route.files.output,
+                              .settings = settings_,
+                              .rules = rules,
+                              .source = route.source->info(),
+                              .first = route.first_frame(),
+                              .output_size = route.correction.output_size(),
+                              .focal_ratio = route.correction.focal_ratio,
+                              .gpu = route.engine->backend().gpu(),
+                              .stop = unblock_.get_token(),
+                              .is_one_of_many = control_.batch != nullptr});
+      if (control_.batch == nullptr) open_companions(route, rules);
       progress_.expected_frames += route.source->info().expected_frames;
     }
   }
@@ -246,7 +265,7 @@ class FileRun {
 
 FileReport undistort_file(const FileSettings& settings, const RunControl& control) {
   capture_ffmpeg_log();
-  check_settings(settings);
+  if (control.batch == nullptr) check_settings(settings);
   return FileRun(settings, control).run();
 }
 

@@ -9,12 +9,22 @@
 #include "pipeline/backend_start.h"
 #include "pipeline/file_settings.h"
 #include "pipeline/run_stats.h"
+#include "pipeline/undistorter.h"
 
 namespace undistort {
 
 struct Progress {
   std::int64_t frames = 0;
   std::int64_t expected_frames = 0;  // An estimate; 0 if there is none.
+};
+
+// What the run of one file borrows from a batch, which also writes the camera files and gives the output its name.
+struct BatchLoan {
+  Backend& backend;
+  JpegModels& jpeg_models;
+  // In place of the settings' geometry: an engine on that backend, holding the view for a first frame of this shape.
+  std::function<std::shared_ptr<Undistorter>(FrameShape)> engine_for;
+  std::filesystem::path working_path;  // Receives the output, whole or not.
 };
 
 // How a caller follows and steers a run.
@@ -25,6 +35,7 @@ struct RunControl {
   std::function<void(Progress)> on_progress;
   // Stands in for make_backend().
   BackendFactory backend;
+  const BatchLoan* batch = nullptr;
 };
 
 struct FileReport {

@@ -59,6 +59,14 @@ bool is_too_short_for_gpu(const EngineSettings& settings) {
          settings.expected_pixels < gpu_start_seconds * core_pixels_per_second * cores;
 }
 
+int count_gpus() {
+#ifdef UNDISTORT_HAS_CUDA
+  return count_cuda_devices();
+#else
+  return 0;
+#endif
+}
+
 std::unique_ptr<Backend> make_backend(const EngineSettings& settings) {
   if (settings.backend == BackendChoice::cpu && settings.gpu >= 0) throw UsageError("the CPU backend uses no GPU");
   std::string reason;
@@ -150,8 +158,9 @@ std::unique_ptr<Job> Undistorter::submit(const ConstFrameView& source, const Fra
   check_planes(source);
   check_planes(output);
   if (source.planes[0].data == output.planes[0].data) throw UsageError("a frame cannot be corrected in place");
-  const std::lock_guard lock(state_->mutex);
+  std::unique_lock lock(state_->mutex);
   const std::shared_ptr<Warp> warp = state_->warp(source.format, output.format);
+  lock.unlock();
   return std::make_unique<HeldJob>(warp, warp->submit(source, output));
 }
 

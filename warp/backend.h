@@ -36,7 +36,7 @@ class Job {
 class Warp {
  public:
   virtual ~Warp() = default;
-  // The frames have the plan's formats, and no work on them is pending. One thread at a time may call it.
+  // The frames have the plan's formats, and no work on them is pending. Any thread may call it.
   virtual std::unique_ptr<Job> submit(const ConstFrameView& source, const FrameView& output) = 0;
 };
 

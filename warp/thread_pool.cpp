@@ -19,7 +19,11 @@ ThreadPool::ThreadPool(int threads) {
 }
 
 void ThreadPool::for_each(int count, const std::function<void(int)>& task) {
-  const std::lock_guard turn(turn_);
+  const std::unique_lock turn(turn_, std::try_to_lock);
+  if (!turn) {
+    for (int index = 0; index < count; ++index) task(index);
+    return;
+  }
   std::unique_lock lock(mutex_);
   task_ = &task;
   count_ = count;

@@ -21,7 +21,7 @@ class ThreadPool {
   int thread_count() const { return static_cast<int>(workers_.size()) + 1; }
 
   // Calls task(0) to task(count - 1) in any order, returns when all have, and rethrows a task's exception.
-  // Calls from several threads take turns. A task must not call it.
+  // A caller that finds the pool busy works alone. A task must not call it.
   void for_each(int count, const std::function<void(int)>& task);
 
  private:

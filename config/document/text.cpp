@@ -61,9 +61,14 @@ std::string read_bytes(const std::filesystem::path& path, std::uintmax_t max_meg
   return bytes;
 }
 
-std::string decode_text(std::string bytes) {
+std::string without_byte_order_mark(std::string bytes) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) bytes = utf8_from_utf16(std::move(bytes));
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  return bytes;
+}
+
+std::string decode_text(std::string bytes) {
+  bytes = without_byte_order_mark(std::move(bytes));
   for (std::size_t i = 0; i < bytes.size(); ++i) {
     if (bytes[i] == '\r' && bytes[i + 1] != '\n') bytes[i] = '\n';
   }

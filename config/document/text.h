@@ -12,6 +12,8 @@ namespace undistort {
 // A whole file, or pipe. Throws UsageError, without the file's name, if it cannot be read or is larger than the limit.
 std::string read_bytes(const std::filesystem::path& path, std::uintmax_t max_megabytes);
 
+// The same bytes without a byte-order mark, and as UTF-8 if the mark was that of UTF-16.
+std::string without_byte_order_mark(std::string bytes);
 // UTF-8 with LF line ends and no byte-order mark.
 std::string decode_text(std::string bytes);
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "config/document/text.h"
+#include "config/formats/colmap_bytes.h"
 #include "config/formats/readers.h"
 #include "config/formats/values.h"
 #include "warp/error.h"
@@ -66,15 +66,6 @@ CameraRecord read_colmap_line(std::string_view line) {
   return camera;
 }
 
-template <class Number>
-Number take_colmap_number(std::string_view& bytes) {
-  Number value{};
-  if (bytes.size() < sizeof value) throw UsageError("the COLMAP file is cut short");
-  std::memcpy(&value, bytes.data(), sizeof value);
-  bytes.remove_prefix(sizeof value);
-  return value;
-}
-
 }  // namespace
 
 Cameras read_colmap_text(std::string_view text) {
@@ -88,6 +79,19 @@ Cameras read_colmap_text(std::string_view text) {
   return cameras;
 }
 
+CameraRecord take_colmap_camera(std::string_view& bytes) {
+  const auto id = take_colmap_number<std::uint32_t>(bytes);
+  const auto model = take_colmap_number<std::uint32_t>(bytes);
+  if (model >= colmap_models.size())
+    throw UsageError(fmt::format("camera {}: COLMAP's model {} is not supported", id, model));
+  std::string line = fmt::format("{} {}", id, colmap_models[model].name);
+  for (int side = 0; side < 2; ++side) line += fmt::format(" {}", take_colmap_number<std::uint64_t>(bytes));
+  for (std::size_t i = 0; i < colmap_models[model].parameter_count(); ++i) {
+    line += fmt::format(" {}", take_colmap_number<double>(bytes));
+  }
+  return read_colmap_line(line);
+}
+
 Cameras read_colmap_binary(std::string_view bytes) {
   // There is no signature, but nothing else starts with a small count, an id, and a small model and size.
   const auto is_zero = [&](std::size_t from, std::size_t to) { return bytes.find_first_not_of('\0', from) >= to; };
@@ -95,16 +99,7 @@ Cameras read_colmap_binary(std::string_view bytes) {
 
   Cameras cameras;
   for (auto left = take_colmap_number<std::uint64_t>(bytes); left > 0; --left) {
-    const auto id = take_colmap_number<std::uint32_t>(bytes);
-    const auto model = take_colmap_number<std::uint32_t>(bytes);
-    if (model >= colmap_models.size())
-      throw UsageError(fmt::format("camera {}: COLMAP's model {} is not supported", id, model));
-    std::string line = fmt::format("{} {}", id, colmap_models[model].name);
-    for (int side = 0; side < 2; ++side) line += fmt::format(" {}", take_colmap_number<std::uint64_t>(bytes));
-    for (std::size_t i = 0; i < colmap_models[model].parameter_count(); ++i) {
-      line += fmt::format(" {}", take_colmap_number<double>(bytes));
-    }
-    cameras.push_back(read_colmap_line(line));
+    cameras.push_back(take_colmap_camera(bytes));
   }
   return cameras;
 }

@@ -67,7 +67,7 @@ void InputDecoders::accelerate_stills(AVCodecID codec) {
   } else if (gpu->jpeg() == nullptr) {
     policy_.decline("nvJPEG is not installed, or was not when this program was built");
   } else {
-    jpeg_ = std::make_unique<JpegSharing>(*gpu, policy_);
+    jpeg_ = std::make_unique<JpegSharing>(*gpu, policy_, backend_.lasting_models());
   }
 }
 

@@ -14,6 +14,7 @@ namespace undistort {
 namespace {
 
 constexpr std::size_t max_jpeg_kinds = 64;
+constexpr const char* unsuited_kind = "nvJPEG does not take this kind of JPEG";
 
 // Fields, flipped pictures and RGB are rearranged by FFmpeg after decoding.
 bool is_stored_plainly(const AVFrame& frame, Size coded) {
@@ -36,6 +37,13 @@ PacketPtr with_standard_tables(const AVPacket& packet) {
 }
 
 }  // namespace
+
+std::shared_ptr<JpegModels::Kind> JpegModels::find(const std::string& kind) {
+  const std::lock_guard lock(mutex_);
+  if (const auto known = kinds_.find(kind); known != kinds_.end()) return known->second;
+  if (kinds_.size() >= max_jpeg_kinds) kinds_.clear();
+  return kinds_[kind] = std::make_shared<Kind>();
+}
 
 void NvjpegDecoder::send(const AVPacket* packet) {
   if (packet == nullptr || (packet->flags & AV_PKT_FLAG_DISCARD) != 0 || !try_hardware(*packet)) software_.send(packet);
@@ -80,11 +88,12 @@ bool NvjpegDecoder::try_hardware(const AVPacket& packet) {
   const std::string_view file = intact_jpeg(bytes, *layout);
   if (file.empty()) return false;
 
-  std::unique_lock lock(shared_.mutex);
-  if (const auto known = shared_.models.find(layout->kind); known != shared_.models.end()) {
-    const std::shared_ptr<const AVFrame> model = known->second;
+  const std::shared_ptr<JpegModels::Kind> kind = shared_.models.find(layout->kind);
+  std::unique_lock lock(kind->mutex);
+  if (kind->is_known) {
     lock.unlock();
-    if (model) decoded_ = decode_on_gpu(packet, file, *layout, *model);
+    if (kind->model) decoded_ = decode_on_gpu(packet, file, *layout, *kind->model);
+    if (!kind->model) shared_.policy.decline(unsuited_kind);
     return decoded_ != nullptr;
   }
 
@@ -94,11 +103,11 @@ bool NvjpegDecoder::try_hardware(const AVPacket& packet) {
   if (FramePtr frame = model ? decode_on_gpu(packet, file, *layout, *model) : nullptr) {
     decoded_ = std::move(frame);
   } else {
-    shared_.policy.decline("nvJPEG does not take this kind of JPEG");
+    shared_.policy.decline(unsuited_kind);
     model.reset();
   }
-  if (shared_.models.size() >= max_jpeg_kinds) shared_.models.clear();
-  shared_.models[layout->kind] = std::move(model);
+  kind->model = std::move(model);
+  kind->is_known = true;
   return true;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 
 #include "pipeline/capture/ffmpeg_decoder.h"
 #include "pipeline/capture/hardware_decoding.h"
@@ -9,16 +10,31 @@
 
 namespace undistort {
 
+// What FFmpeg makes of each JpegLayout::kind. Any thread may call it.
+class JpegModels {
+ public:
+  struct Kind {
+    std::mutex mutex;  // Held while it is being learnt.
+    bool is_known = false;
+    std::shared_ptr<const AVFrame> model;  // A frame without pixels, or null if nvJPEG will not do.
+  };
+
+  std::shared_ptr<Kind> find(const std::string& kind);
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Kind>> kinds_;
+};
+
 // What the JPEG decoders of one input share.
 struct JpegSharing {
-  JpegSharing(Gpu& with_nvjpeg, HardwareDecoding& choice) : gpu(with_nvjpeg), policy(choice) {}
+  JpegSharing(Gpu& with_nvjpeg, HardwareDecoding& choice, JpegModels* lasting = nullptr)
+      : gpu(with_nvjpeg), policy(choice), models(lasting != nullptr ? *lasting : own_models) {}
 
   Gpu& gpu;
   HardwareDecoding& policy;
-  std::mutex mutex;
-  // For each JpegLayout::kind: a frame without pixels that shows what FFmpeg makes of it, or null if nvJPEG will not
-  // do.
-  std::map<std::string, std::shared_ptr<const AVFrame>> models;
+  JpegModels own_models;
+  JpegModels& models;
 };
 
 // Decodes JPEG into device memory. FFmpeg decodes the first picture of each kind, whose properties the rest then take,

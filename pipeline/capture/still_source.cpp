@@ -59,18 +59,30 @@ std::filesystem::path StillSource::path_at(std::size_t index) const {
 }
 
 DecodedStill StillSource::decode(std::size_t index) {
-  return decode_still(path_at(index), ring_, std::bind_front(&InputDecoders::open_picture, &decoders_), levels_);
+  const auto open = [this](const DecoderSetup& setup, std::string_view) { return decoders_.open_picture(setup); };
+  return decode_still(path_at(index), ring_, open, levels_);
 }
 
-// It goes alone, since its size and codec decide where the rest are decoded.
-DecodedStill StillSource::decode_first() {
-  DecodedStill still = decode(0);
-  const double pixels = still.frame ? 1.0 * still.frame->width * still.frame->height : 1e6;
-  backend_.expect(pixels * static_cast<double>(numbers_.size()));
-  if (numbers_.size() == 1 && !decoders_.requires_hardware()) return still;
-  decoders_.accelerate_stills(still.codec);
+void StillSource::choose_decoders(AVCodecID codec, Size size) {
+  backend_.expect(1.0 * size.width * size.height * static_cast<double>(numbers_.size()));
+  // A lone picture is decoded before nvJPEG would have started.
+  const bool gains = numbers_.size() > 1 || (backend_.lasting_models() != nullptr && codec == AV_CODEC_ID_MJPEG);
+  if (!gains && !decoders_.requires_hardware()) return;
+  decoders_.accelerate_stills(codec);
   decoding_.set_width(decoders_.picture_width());
-  return decoders_.decodes_jpeg_on_gpu() ? decode(0) : std::move(still);
+}
+
+// It goes alone, since its size and codec decide where the rest are decoded. A JPEG's header tells them beforehand.
+DecodedStill StillSource::decode_first() {
+  std::optional<JpegLayout> jpeg;
+  const auto open = [&](const DecoderSetup& setup, std::string_view file) {
+    jpeg = read_jpeg_layout(file);
+    if (jpeg) choose_decoders(setup.parameters.codec_id, jpeg->size);
+    return decoders_.open_picture(setup);
+  };
+  DecodedStill still = decode_still(path_at(0), ring_, open, levels_);
+  if (!jpeg) choose_decoders(still.codec, still.frame ? size_of(*still.frame) : Size{1000, 1000});
+  return still;
 }
 
 std::optional<Picture> StillSource::read() {

@@ -19,6 +19,7 @@ class StillSource : public Source {
  private:
   std::filesystem::path path_at(std::size_t index) const;
   DecodedStill decode(std::size_t index);
+  void choose_decoders(AVCodecID codec, Size size);
   DecodedStill decode_first();
 
   const std::optional<NamePattern> pattern_;

@@ -65,7 +65,7 @@ std::unique_ptr<Sink> open_sink(const SinkSetup& setup) {
   if (is_null_output(setup.path)) return std::make_unique<NullSink>(setup);
   const AVCodecID still_codec = still_codec_for_name(setup.path);
   std::optional<NamePattern> pattern =
-      setup.source.kind == SourceKind::still ? std::nullopt : NamePattern::parse(setup.path);
+      setup.source.kind == SourceKind::still || setup.is_one_of_many ? std::nullopt : NamePattern::parse(setup.path);
   const bool is_animation = still_codec == AV_CODEC_ID_PNG && setup.source.codec == AV_CODEC_ID_APNG && !pattern;
   if (still_codec == AV_CODEC_ID_NONE || is_animation) return std::make_unique<VideoSink>(setup);
   return std::make_unique<StillSink>(setup, still_codec, std::move(pattern));

@@ -17,8 +17,9 @@ struct SinkSetup {
   const AVFrame& first;  // The source's first frame.
   Size output_size;
   std::optional<double> focal_ratio;
-  Gpu* gpu;              // Null on the CPU. It outlives the sink.
-  std::stop_token stop;  // Ends a wait on a pipe.
+  Gpu* gpu;                     // Null on the CPU. It outlives the sink.
+  std::stop_token stop;         // Ends a wait on a pipe.
+  bool is_one_of_many = false;  // In a batch: its name is no pattern, and the GPU's codecs have started.
 
   // The output, for messages.
   std::filesystem::path name() const;

@@ -54,7 +54,8 @@ StillSink::StillSink(const SinkSetup& setup, AVCodecID codec, std::optional<Name
   const PictureFormat format = StillSink::format_for(setup.first);
   if (encoder_ != nullptr) open_encoder_for(setup.first, format);
   // One picture is coded before nvJPEG would have started.
-  if (encoder_ == nullptr && pattern && gpu_jpeg_encoder(setup.gpu, format.pixels) != nullptr) gpu_ = setup.gpu;
+  const bool has_many = pattern || setup.is_one_of_many;
+  if (encoder_ == nullptr && has_many && gpu_jpeg_encoder(setup.gpu, format.pixels) != nullptr) gpu_ = setup.gpu;
 
   if (pattern) {
     sequence_.emplace(name_, std::move(*pattern), setup.rules);
@@ -108,6 +109,7 @@ void StillSink::write(Picture picture) {
                      ": holds one picture, but the input has more; name a sequence, such as frame-%04d" +
                      name_.extension().string());
   }
+  if (single_) return write_file(picture);
   if (writing_.full()) writing_.take();
   writing_.start([this, taken = std::move(picture)] { write_file(taken); });
 }

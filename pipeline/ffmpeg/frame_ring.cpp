@@ -54,17 +54,27 @@ PacketPtr FrameRing::stage_packet(PacketPtr packet, ThreadPool& pool) const {
   return staged;
 }
 
+void FrameRing::share(Backend& backend) {
+  backend_ = &backend;
+  is_shared_ = true;
+}
+
 FramePtr FrameRing::allocate(AVPixelFormat format, Size size, Gpu* gpu) const {
   FramePtr frame = new_frame();
   frame->format = format;
   frame->width = size.width;
   frame->height = size.height;
   // Some encoders read whole blocks past the last row.
-  fill(*frame, {size.width, FFALIGN(size.height, 32)}, gpu);
+  place(*frame, {size.width, FFALIGN(size.height, 32)}, gpu);
   return frame;
 }
 
-void FrameRing::fill(AVFrame& frame, Size padded, Gpu* gpu) const {
+void FrameRing::fill(AVFrame& frame, Size padded) const {
+  place(frame, padded, nullptr);
+  if (is_shared_) std::fill_n(frame.buf[0]->data, frame.buf[0]->size, 0);
+}
+
+void FrameRing::place(AVFrame& frame, Size padded, Gpu* gpu) const {
   // Widening all planes together keeps the ratios between their pitches, on which decoders rely.
   const auto aligned = [](int pitch) { return pitch % ring_alignment == 0; };
   for (int width = padded.width;; width += width & -width) {

@@ -16,11 +16,14 @@ class FrameRing {
  public:
   // Until this call, frames get ordinary memory: decoding need not wait for the backend to start.
   void attach(Backend& backend) { backend_ = &backend; }
+  // For a backend that other files use too. A decoder leaves damaged parts unwritten, where their pixels would show, so
+  // fill() then gives cleared memory. Call it before any other thread uses the ring.
+  void share(Backend& backend);
 
   // In the GPU's memory, if one is given.
   FramePtr allocate(AVPixelFormat format, Size size, Gpu* gpu = nullptr) const;
   // Gives pixels to a frame whose format is set, with room for `padded` and for codecs' reads past the end.
-  void fill(AVFrame& frame, Size padded, Gpu* gpu = nullptr) const;
+  void fill(AVFrame& frame, Size padded) const;
   // For an uncompressed frame, which FFmpeg then decodes where it lies.
   PacketPtr allocate_packet(int bytes) const;
   // Moves a large one that a demuxer has read into the ring, if a GPU will upload it. CUDA would copy it on one thread.
@@ -28,7 +31,9 @@ class FrameRing {
 
  private:
   AVBufferRef* take(std::size_t bytes, Gpu* gpu) const;
+  void place(AVFrame& frame, Size padded, Gpu* gpu) const;
 
+  bool is_shared_ = false;
   std::atomic<Backend*> backend_ = nullptr;
 };
 

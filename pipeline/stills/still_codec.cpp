@@ -1,11 +1,17 @@
 #include "pipeline/stills/still_codec.h"
 
+extern "C" {
+#include <libavutil/intreadwrite.h>
+}
+
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
 
 #include "pipeline/capture/ffmpeg_decoder.h"
+#include "pipeline/stills/jpeg_layout.h"
 #include "pipeline/stills/netpbm_levels.h"
+#include "pipeline/stills/png_chunks.h"
 #include "pipeline/stills/still_metadata.h"
 #include "warp/error.h"
 
@@ -38,6 +44,8 @@ std::string_view probe_start(std::string_view content) {
 
 // The content outranks the extension, since pictures are often saved under the wrong one.
 AVCodecID still_codec_for_file(const std::filesystem::path& path, std::string_view content) {
+  // Asking every demuxer takes longer than nvJPEG needs for a picture.
+  if (const auto jpeg = read_jpeg_layout(content); jpeg && jpeg->is_baseline) return AV_CODEC_ID_MJPEG;
   constexpr std::string_view suffix = "_pipe";
   std::string_view demuxer = probe_start(content);
   if (!demuxer.ends_with(suffix)) return still_codec_for_name(path);
@@ -71,8 +79,26 @@ AVCodecID still_codec_for_name(const std::filesystem::path& name) {
 }
 
 bool is_still_file(const std::filesystem::path& path) {
-  return still_codec_for_name(path) != AV_CODEC_ID_NONE && std::filesystem::is_regular_file(path) &&
-         probe_start(read_start(path, still_probe_bytes)) != "apng";
+  if (still_codec_for_name(path) == AV_CODEC_ID_NONE || !std::filesystem::is_regular_file(path)) return false;
+  const std::string start = read_start(path, still_probe_bytes);
+  return !is_png(start) || start.find("acTL") == start.npos || probe_start(start) != "apng";
+}
+
+std::string_view probe_file(const std::filesystem::path& path) {
+  return probe_start(read_start(path, still_probe_bytes));
+}
+
+Size stored_size(const std::filesystem::path& path) {
+  constexpr std::size_t usual_header_bytes = 1 << 17;
+  const std::string start = read_start(path, usual_header_bytes);
+  if (const auto jpeg = read_jpeg_layout(start); jpeg && jpeg->size.height > 0) return jpeg->size;
+  if (is_png(start) && start.size() >= 24) {
+    return {static_cast<int>(AV_RB32(&start[16])), static_cast<int>(AV_RB32(&start[20]))};
+  }
+  const FrameRing ring;
+  const DecodedStill still = decode_still(path, ring);
+  if (!still.frame) throw Error(path.string() + ": cannot decode: " + still.complaint);
+  return size_of(*still.frame);
 }
 
 DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ring,
@@ -86,7 +112,8 @@ DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ri
   parameters->codec_type = AVMEDIA_TYPE_VIDEO;
   parameters->codec_id = still.codec;
   const DecoderSetup setup{avcodec_find_decoder(still.codec), *parameters, {1, 1}, 1, ring, path};
-  const std::unique_ptr<Decoder> decoder = open_decoder ? open_decoder(setup) : std::make_unique<FfmpegDecoder>(setup);
+  const std::unique_ptr<Decoder> decoder =
+      open_decoder ? open_decoder(setup, still.content) : std::make_unique<FfmpegDecoder>(setup);
   const PacketPtr packet = new_packet();
   const std::optional<int> maxval = still.codec == AV_CODEC_ID_PGMYUV ? std::nullopt : unusual_maxval(still.content);
   const std::string relabelled = maxval ? with_full_maxval(still.content) : "";

@@ -15,6 +15,12 @@ AVCodecID still_codec_for_name(const std::filesystem::path& name);
 // Whether a file is one picture. A .png may turn out to be an animation.
 bool is_still_file(const std::filesystem::path& path);
 
+// The name of the demuxer that likes the start of a file best, or "". Throws Error if the file cannot be read.
+std::string_view probe_file(const std::filesystem::path& path);
+
+// A still's size as it is stored, from its header where that is simple. Throws Error.
+Size stored_size(const std::filesystem::path& path);
+
 struct DecodedStill {
   FramePtr frame;         // Null if nothing could be saved.
   std::string complaint;  // What is wrong with the file, or "".
@@ -29,7 +35,7 @@ inline Levels levels_for(Interpolation interpolation) {
   return interpolation == Interpolation::nearest ? Levels::as_stored : Levels::stretched;
 }
 
-using OpenStillDecoder = std::function<std::unique_ptr<RunDecoder>(const DecoderSetup&)>;
+using OpenStillDecoder = std::function<std::unique_ptr<RunDecoder>(const DecoderSetup&, std::string_view file)>;
 // By default it is decoded in software. Throws Error if the file cannot be read or the picture is oversize.
 DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ring,
                           const OpenStillDecoder& open_decoder = {}, Levels levels = Levels::stretched);

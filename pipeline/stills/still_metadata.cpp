@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "config/log.h"
+#include "pipeline/stills/jpeg_layout.h"
 #include "pipeline/stills/png_chunks.h"
 #include "warp/error.h"
 
@@ -70,12 +71,27 @@ constexpr std::array stale_keys = {"Exif.Thumbnail.",
                                    "Xmp.GDepth.",
                                    "Xmp.GImage."};
 
-// Exiv2's XMP toolkit and its table of namespaces are global.
-std::unique_lock<std::mutex> lock_exiv2() {
+// All of a file that may hold tags: for a JPEG, what precedes its scan.
+std::string_view tagged_part(std::string_view file) {
+  const std::optional<JpegLayout> jpeg = read_jpeg_layout(file);
+  return jpeg ? file.substr(0, jpeg->scan_start) : file;
+}
+
+// Exiv2's XMP toolkit and its table of namespaces are global. The rest of it needs no lock.
+std::unique_lock<std::mutex> lock_exiv2(bool may_meet_xmp = true) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    Exiv2::LogMsg::setHandler([](int /*level*/, const char* message) { logger().debug("Exiv2: {}", message); });
+  });
   static std::mutex mutex;
-  std::unique_lock lock(mutex);
-  Exiv2::LogMsg::setHandler([](int /*level*/, const char* message) { logger().debug("Exiv2: {}", message); });
-  return lock;
+  return may_meet_xmp ? std::unique_lock(mutex) : std::unique_lock<std::mutex>();
+}
+
+bool may_hold_xmp(std::string_view file) {
+  const std::optional<JpegLayout> jpeg = read_jpeg_layout(file);
+  if (!jpeg) return !file.empty();
+  const std::string_view head = file.substr(0, jpeg->scan_start);
+  return head.find("ns.adobe.com") != head.npos || head.find("rdf-syntax") != head.npos;
 }
 
 // Null if Exiv2 does not know this type of file, or cannot follow its metadata.
@@ -204,7 +220,7 @@ bool is_boilerplate(const Exiv2::Exifdatum& entry) {
 
 int still_quarter_turns(std::string_view file) {
   constexpr std::array turns_by_orientation = {0, 0, 0, 2, 2, 3, 1, 1, 3};
-  const auto lock = lock_exiv2();
+  const auto lock = lock_exiv2(may_hold_xmp(file));
   const ImagePtr image = open_image(file);
   const double orientation = image ? exif_number(image->exifData(), orientation_key).value_or(1) : 1;
   return orientation >= 1 && orientation <= 8 ? turns_by_orientation[static_cast<int>(orientation)] : 0;
@@ -235,12 +251,14 @@ std::string with_metadata(std::string encoded, const StillHeritage& heritage, co
   carry_jfif_density(heritage.source_file, encoded);
   encoded = carry_png_chunks(heritage.source_file, std::move(encoded));
 
-  const auto lock = lock_exiv2();
+  const auto lock = lock_exiv2(may_hold_xmp(heritage.source_file));
   Inherited tags = inherit_tags(heritage);
   const bool has_tags = !std::all_of(tags.exif.begin(), tags.exif.end(), is_boilerplate) || !tags.xmp.empty() ||
                         !tags.iptc.empty() || !heritage.icc_profile.empty();
   if (!has_tags && tags.exif.empty() && tags.comment.empty()) return encoded;
-  const ImagePtr image = open_image(encoded);
+  // Exiv2 would copy a JPEG's scan several times.
+  const std::string_view head = tagged_part(encoded);
+  const ImagePtr image = open_image(head);
   const auto holds = [&](Exiv2::MetadataId kind) { return image && (image->checkMode(kind) & Exiv2::amWrite) != 0; };
   if (!holds(Exiv2::mdExif)) {
     if (!has_tags) return encoded;
@@ -262,6 +280,7 @@ std::string with_metadata(std::string encoded, const StillHeritage& heritage, co
     if (!heritage.icc_profile.empty()) set_icc_profile(*image, heritage.icc_profile);
     image->writeMetadata();
     std::string file = content_of(*image);
+    file.append(encoded, head.size());
     if (is_png(file) && !tags.exif.empty()) {
       Exiv2::Blob exif;
       Exiv2::ExifParser::encode(exif, tags.byte_order == Exiv2::bigEndian ? Exiv2::bigEndian : Exiv2::littleEndian,

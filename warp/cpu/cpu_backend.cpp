@@ -30,9 +30,10 @@ class CpuWarp : public Warp {
 
   std::unique_ptr<Job> submit(const ConstFrameView& source, const FrameView& output) override {
     const double start_ms = 1000 * steady_seconds();
-    for (Pass& pass : passes_) pass = bind_frames(pass, source, output);
+    std::vector<Pass> passes = passes_;
+    for (Pass& pass : passes) pass = bind_frames(pass, source, output);
     pool_.for_each(static_cast<int>(tasks_.size()),
-                   [this](int index) { warp_tile_row(passes_[tasks_[index].pass], tasks_[index].row); });
+                   [&](int index) { warp_tile_row(passes[tasks_[index].pass], tasks_[index].row); });
     return std::make_unique<FinishedJob>(TimeSpan{start_ms, 1000 * steady_seconds()});
   }
 

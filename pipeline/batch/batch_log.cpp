@@ -1,0 +1,20 @@
+#include "pipeline/batch/batch_log.h"
+
+namespace undistort {
+
+void BatchLog::relay(spdlog::level::level_enum level, const std::string& line) {
+  constexpr std::size_t most_notes = 20;
+  const bool is_limited = level == spdlog::level::info && !logger().should_log(spdlog::level::debug);
+  if (is_limited && (notes_.size() > most_notes || !notes_.insert(line).second)) return;
+  logger().log(level, "{}", notes_.size() > most_notes && is_limited ? "--log-level debug shows further notes" : line);
+}
+
+void BatchLog::tell_of(const BatchFile& file) {
+  constexpr int most_failures = 50;
+  const FileOutcome& outcome = file.outcome;
+  if (outcome.status != FileStatus::failed && outcome.status != FileStatus::damaged) return;
+  if (++failures_ <= most_failures) logger().error("{}", outcome.message);
+  if (failures_ == most_failures + 1) logger().error("further failures are in the report");
+}
+
+}  // namespace undistort

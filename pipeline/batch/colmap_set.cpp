@@ -1,0 +1,115 @@
+#include "config/formats/colmap_model.h"
+#include "config/naming_errors.h"
+#include "pipeline/batch/data_set.h"
+#include "pipeline/batch/output_folder.h"
+#include "pipeline/batch/output_names.h"
+
+namespace undistort {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct ColmapPlace {
+  fs::path folder;
+  std::string extension;
+
+  fs::path file(const std::string& stem) const { return folder / (stem + extension); }
+};
+
+// As COLMAP does, it prefers the binary form.
+std::optional<ColmapPlace> colmap_model_in(const fs::path& folder) {
+  for (const char* extension : {".bin", ".txt"}) {
+    const ColmapPlace place{folder, extension};
+    if (fs::exists(place.file("cameras")) && fs::exists(place.file("images"))) return place;
+  }
+  return std::nullopt;
+}
+
+std::optional<ColmapPlace> find_colmap_model(const fs::path& input) {
+  if (!fs::is_directory(input)) {
+    const ColmapPlace place{input.parent_path(), input.extension()};
+    const bool is_part =
+        input == place.file("cameras") || input == place.file("images") || input == place.file("points3D");
+    return is_part && (place.extension == ".txt" || place.extension == ".bin") ? std::optional(place) : std::nullopt;
+  }
+  for (const fs::path& folder : {input, input / "sparse"}) {
+    if (auto place = colmap_model_in(folder)) return place;
+    auto first = colmap_model_in(folder / "0");
+    if (first && colmap_model_in(folder / "1")) {
+      throw UsageError(input.string() + ": has several COLMAP models; name one, such as " + first->folder.string());
+    }
+    if (first) return first;
+  }
+  return std::nullopt;
+}
+
+// The project's folder, which holds the images' folder.
+std::optional<fs::path> find_colmap_project(const fs::path& model) {
+  for (const char* up : {".", "..", "../..", "../../.."}) {
+    const fs::path folder = (model / up).lexically_normal();
+    if (fs::is_directory(folder / "images")) return folder;
+  }
+  return std::nullopt;
+}
+
+// COLMAP adds ".png" to an image's name; other tools put it in place of the extension.
+std::optional<DataSet::Picture> find_colmap_mask(const fs::path& folder, const fs::path& given, const fs::path& name,
+                                                 std::size_t camera) {
+  const fs::path own = stays_inside(given) ? given : name;
+  std::error_code unreachable;
+  if (const fs::path mask = folder / (own.string() + ".png"); fs::exists(mask, unreachable)) {
+    return {{mask, "masks" / fs::path(name.string() + ".png"), camera, true}};
+  }
+  if (const fs::path mask = folder / with_type(own, "png"); fs::exists(mask, unreachable)) {
+    return {{mask, "masks" / with_type(name, "png"), camera, true}};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<DataSet> find_colmap_sets(const fs::path& input, const BatchGroup& group) {
+  const std::optional<ColmapPlace> place = find_colmap_model(input);
+  if (!place) return {};
+  const auto model = std::make_shared<ColmapReconstruction>(
+      read_set_file(place->file("cameras")), read_set_file(place->file("images")), place->extension == ".bin");
+  const std::optional<fs::path> project = find_colmap_project(place->folder);
+  const fs::path images = !group.image_folder.empty() || !project ? group.image_folder : *project / "images";
+  if (!fs::is_directory(images)) {
+    throw UsageError(input.string() + ": the folder of its images was not found; name it with --image-folder");
+  }
+  const fs::path masks = group.mask_folder.empty() ? (images / "../masks").lexically_normal() : group.mask_folder;
+  const bool has_masks = fs::is_directory(masks);
+  if (!has_masks && !group.mask_folder.empty()) throw UsageError(masks.string() + ": is not a folder");
+
+  DataSet set{model->calibration()};
+  std::vector<fs::path> given;
+  for (const ColmapReconstruction::Image& image : model->images()) given.emplace_back(image.name);
+  const std::vector<fs::path> names = confined_names(given, images);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::size_t camera = model->images()[i].camera;
+    const fs::path name = with_type(names[i], group.still_type);
+    if (name != given[i].lexically_normal()) model->rename(i, name);
+    set.pictures.push_back({images / given[i], "images" / name, camera, false});
+    if (auto mask = has_masks ? find_colmap_mask(masks, given[i], name, camera) : std::nullopt) {
+      set.pictures.push_back(std::move(*mask));
+    }
+  }
+
+  const fs::path within = project ? real_path(place->folder).lexically_relative(real_path(*project)) : "sparse";
+  const auto add = [&](const char* stem, std::function<std::string(const PinholeViews&)> rewrite) {
+    const fs::path file = place->file(stem);
+    if (!fs::exists(file)) return;
+    set.documents.push_back({file, (stays_inside(within) ? within : "sparse") / file.filename(), std::move(rewrite)});
+  };
+  add("cameras", [model](const PinholeViews& views) { return model->cameras_file(views); });
+  add("images", [model](const PinholeViews& views) { return model->images_file(views); });
+  add("points3D", [model, file = place->file("points3D")](const PinholeViews& views) {
+    return model->points_file(read_set_file(file).bytes, views);
+  });
+  add("rigs", nullptr);
+  add("frames", nullptr);
+  return {std::move(set)};
+}
+
+}  // namespace undistort

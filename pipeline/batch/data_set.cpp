@@ -1,0 +1,151 @@
+#include "pipeline/batch/data_set.h"
+
+#include <spdlog/fmt/fmt.h>
+
+#include <mutex>
+
+#include "config/camera_choice.h"
+#include "config/document/text.h"
+#include "config/naming_errors.h"
+#include "pipeline/batch/media_inputs.h"
+#include "pipeline/batch/recipe.h"
+#include "pipeline/stills/still_codec.h"
+#include "warp/thread_pool.h"
+
+namespace undistort {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A data set's cameras, with the sizes that their pictures really have: they are often shrunk after the reconstruction.
+class SetCameras {
+ public:
+  SetCameras(const DataSet& set, GeometrySettings geometry)
+      : calibration_(set.calibration), geometry_(std::move(geometry)), frames_(calibration_.cameras.size()) {
+    for (const DataSet::Picture& picture : set.pictures) {
+      if (picture.holds_values || frames_[picture.camera]) continue;
+      try {
+        frames_[picture.camera] = stored_size(picture.input);
+      } catch (const Error&) {  // The picture fails in its turn, and the next may tell the size.
+      }
+    }
+  }
+
+  Size frame(std::size_t camera) const {
+    return frames_[camera].value_or(calibration_.cameras[camera].size.value_or(Size{}));
+  }
+  std::string recipe(std::size_t camera) const {
+    return camera_numbers(calibration_.cameras[camera]) + " for " + to_string(frame(camera));
+  }
+  Corrector corrector(std::size_t camera) const {
+    view(camera);  // A picture is corrected only if its camera is.
+    return {alone(camera), geometry_};
+  }
+
+  const PinholeViews& views() {
+    const std::lock_guard lock(mutex_);
+    if (!views_.empty()) return views_;
+    PinholeViews views(frames_.size());
+    ThreadPool().for_each(static_cast<int>(views.size()), [&](int camera) {
+      try {
+        views[camera] = view(camera);
+      } catch (const UsageError&) {  // Its pictures fail with this reason.
+      }
+    });
+    return views_ = std::move(views);
+  }
+
+ private:
+  Calibration alone(std::size_t camera) const {
+    const CameraRecord& record = calibration_.cameras[camera];
+    return {calibration_.origin + ", camera " + record.name, calibration_.format, {record}};
+  }
+  PinholeView view(std::size_t camera) const { return {alone(camera), geometry_, frame(camera)}; }
+
+  const Calibration calibration_;
+  const GeometrySettings geometry_;
+  std::vector<std::optional<Size>> frames_;
+  std::mutex mutex_;
+  PinholeViews views_;
+};
+
+void check_data_set_options(const GeometrySettings& geometry) {
+  const ViewOptions& view = geometry.view;
+  const bool is_turned = view.direction.yaw != 0 || view.direction.pitch != 0 || view.direction.roll != 0;
+  if (is_turned || view.projection != Projection::pinhole || geometry.inverse || geometry.stereo != Stereo::off ||
+      !geometry.camera.empty()) {
+    throw UsageError(
+        "a data set keeps its poses and gets a pinhole for each camera, so it takes no --rotate, "
+        "--projection, --inverse, --stereo or --camera");
+  }
+}
+
+void add_data_set(const DataSet& set, const fs::path& folder, const BatchGroup& group, PlanBuilder& plan) {
+  const auto cameras = std::make_shared<SetCameras>(set, group.settings.geometry);
+  const std::string view_recipe = geometry_recipe(group.settings.geometry);
+  std::string whole_recipe = view_recipe;
+  const auto add = [&](const fs::path& input, const fs::path& name, MediaKind kind, std::size_t treatment) {
+    const FoundFile file(input);
+    if (plan.is_output(file)) throw UsageError(input.string() + ": lies in the output folder; give -o another folder");
+    plan.add(file, folder / name, kind, treatment);
+  };
+
+  std::map<std::tuple<std::size_t, MediaKind, bool>, std::size_t> treatments;
+  for (const DataSet::Picture& picture : set.pictures) {
+    const std::size_t camera = picture.camera;
+    const MediaKind output_kind = media_kind_of_name(picture.name);
+    const auto [treatment, is_new] = treatments.try_emplace({camera, output_kind, picture.holds_values});
+    if (is_new) {
+      RunSettings settings = settings_for_kind(group, output_kind, false);
+      if (picture.holds_values) {
+        settings.encode = {.drop = settings.encode.drop};
+        settings.engine.sampling.interpolation = Interpolation::nearest;
+      }
+      treatment->second = plan.add_treatment({.recipe = view_recipe + coding_recipe(settings) + cameras->recipe(camera),
+                                              .settings = settings,
+                                              .corrector = [cameras, camera] { return cameras->corrector(camera); },
+                                              .frame_size = cameras->frame(camera),
+                                              .has_fixed_view = true});
+    }
+    add(picture.input, picture.name, media_kind_of_name(picture.input), treatment->second);
+    whole_recipe += picture.name.string() + '\0';
+  }
+
+  for (std::size_t camera = 0; camera < set.calibration.cameras.size(); ++camera)
+    whole_recipe += cameras->recipe(camera);
+  for (const DataSet::Document& document : set.documents) {
+    const struct stat status = FoundFile(document.input).status;
+    whole_recipe += fmt::format(" {} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+  }
+  for (const DataSet::Document& document : set.documents) {
+    const auto content = [cameras, document] {
+      return document.rewrite ? document.rewrite(cameras->views()) : read_set_file(document.input).bytes;
+    };
+    add(document.input, document.name, MediaKind::other,
+        plan.add_treatment({.recipe = document.rewrite ? digest(whole_recipe) : "copy", .document = content}));
+  }
+}
+
+}  // namespace
+
+CalibrationText read_set_file(const fs::path& path) {
+  constexpr int max_megabytes = 16384;
+  return {path.string(), naming_errors(path.string(), [&] { return read_bytes(path, max_megabytes); })};
+}
+
+void add_data_set_group(const BatchGroup& group, PlanBuilder& plan) {
+  for (const GroupInput& input : group_inputs(group, plan)) {
+    std::vector<DataSet> sets = find_nerfstudio_sets(input.file.path, group);
+    if (sets.empty()) sets = find_colmap_sets(input.file.path, group);
+    if (sets.empty()) {
+      throw UsageError(input.file.path.string() +
+                       ": is not a COLMAP model or a nerfstudio data set, so it needs a calibration; give one with -c");
+    }
+    check_data_set_options(group.settings.geometry);
+    for (const DataSet& set : sets) {
+      add_data_set(set, input.file.is_folder() ? input.name : input.name.parent_path(), group, plan);
+    }
+  }
+}
+
+}  // namespace undistort

@@ -1,0 +1,88 @@
+#include "pipeline/batch/file_maker.h"
+
+#include <spdlog/fmt/fmt.h>
+
+#include "pipeline/batch/recipe.h"
+#include "pipeline/output_file.h"
+#include "pipeline/still_file.h"
+#include "warp/stopwatch.h"
+
+namespace undistort {
+
+std::shared_ptr<FileMaker::Engine> FileMaker::engine_for(std::size_t treatment, FrameShape shape) {
+  const Treatment& wanted = plan_.treatments[treatment];
+  if (wanted.has_fixed_view) shape = {wanted.frame_size.value_or(shape.size)};
+  std::unique_lock cache_lock(mutex_);
+  std::shared_ptr<Engine> engine = engines_.get({treatment, shape}, std::make_shared<Engine>);
+  cache_lock.unlock();
+
+  const std::lock_guard lock(engine->mutex);
+  if (!engine->undistorter) {
+    engine->undistorter = std::make_shared<Undistorter>(wanted.corrector(), wanted.settings.engine, backend_);
+    engine->undistorter->hold_view(shape);
+    engine->shape = shape;
+  }
+  return engine;
+}
+
+// They are named for their content, so that all shards and runs agree, and none replaces another's camera.
+std::vector<std::string> FileMaker::write_cameras(Engine& engine, std::size_t index) const {
+  const Treatment& treatment = plan_.treatments[plan_.files[index].treatment];
+  if (treatment.has_fixed_view) return {};
+  const std::lock_guard lock(engine.mutex);
+  if (engine.cameras) return *engine.cameras;
+
+  std::vector<CameraFile> files = engine.undistorter->correction(engine.shape.size).camera_files;
+  if (treatment.writes_mask) {
+    files.push_back({".mask.png", encode_still("mask.png", engine.undistorter->valid_mask(engine.shape.size).view)});
+  }
+  std::string all;
+  for (const CameraFile& file : files) all += file.text;
+  std::vector<std::string> names;
+  for (const CameraFile& file : files) {
+    names.push_back(fmt::format("{}-{:.12}{}", treatment.camera_stem, digest(all), file.suffix));
+    folder_.put(index, names.back(), file.text);
+  }
+  return engine.cameras.emplace(std::move(names));
+}
+
+MadeFile FileMaker::correct(std::size_t index, const std::function<void(Progress)>& on_progress) {
+  const BatchFile& file = plan_.files[index];
+  MadeFile made;
+  std::shared_ptr<Engine> engine;
+  const auto lend_engine = [&](FrameShape shape) {
+    made.frame_pixels = 1.0 * shape.size.width * shape.size.height;
+    engine = engine_for(file.treatment, shape);
+    return engine->undistorter;
+  };
+  const BatchLoan loan{*backend_, jpeg_models_, lend_engine, folder_.working_path(index)};
+  const FileSettings settings{plan_.treatments[file.treatment].settings, {{file.input, folder_.path() / file.name}}};
+  const FileReport report = undistort_file(settings, {.on_progress = on_progress, .batch = &loan});
+  made.stats = report.stats;
+  made.outcome = {report.damage.empty() ? FileStatus::done : FileStatus::damaged,
+                  fmt::format("{}", fmt::join(report.damage, "; ")), write_cameras(*engine, index),
+                  report.stats.frames};
+  return made;
+}
+
+MadeFile FileMaker::make(std::size_t index, bool is_retry, const std::function<void(Progress)>& on_progress) {
+  const BatchFile& file = plan_.files[index];
+  const double start = steady_seconds();
+  MadeFile made{{FileStatus::done}};
+  if (const auto& document = plan_.treatments[file.treatment].document) {
+    write_whole_file(folder_.working_path(index), document(), folder_.path() / file.name);
+  } else {
+    made = correct(index, on_progress);
+  }
+  folder_.publish(index, file.name,
+                  {.generation = file.generation + 1,
+                   .fingerprint = file.fingerprint,
+                   .frames = made.outcome.frames,
+                   .cameras = made.outcome.cameras,
+                   .damage = made.outcome.message},
+                  file.replaces || is_retry);
+  made.outcome.seconds = steady_seconds() - start;
+  return made;
+}
+
+}  // namespace undistort

@@ -1,0 +1,72 @@
+#include "pipeline/batch/journal.h"
+
+#include <fcntl.h>
+
+#include <cerrno>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "pipeline/batch/recipe.h"
+#include "pipeline/output_file.h"
+#include "warp/error.h"
+
+namespace undistort {
+namespace {
+
+constexpr int journal_version = 1;
+
+void read_journal(const std::filesystem::path& path, std::unordered_map<std::string, JournalEntry>& entries) {
+  std::ifstream file(path);
+  for (std::string text; std::getline(file, text);) {
+    try {
+      const nlohmann::json line = nlohmann::json::parse(text);
+      if (line.at("version") > journal_version) throw UsageError(path.string() + ": is from a later release");
+      JournalEntry entry{line.at("generation"), line.at("fingerprint"), line.at("bytes"),
+                         line.at("frames"),     line.at("cameras"),     line.at("damage")};
+      JournalEntry& latest = entries[line.at("output")];
+      if (entry.generation >= latest.generation) latest = std::move(entry);
+    } catch (const nlohmann::json::exception&) {  // A run ended within this line, and so before its output had a name.
+    }
+  }
+  if (!file.eof()) throw Error(path.string() + ": cannot read: " + std::generic_category().message(errno));
+}
+
+}  // namespace
+
+Journals::Journals(const std::filesystem::path& state_folder) {
+  if (!std::filesystem::is_directory(state_folder)) return;
+  for (const auto& file : std::filesystem::directory_iterator(state_folder)) {
+    if (file.path().extension() == ".jsonl") read_journal(file.path(), entries_);
+  }
+}
+
+const JournalEntry* Journals::find(const std::string& name) const {
+  const auto found = entries_.find(digest(name));
+  return found != entries_.end() ? &found->second : nullptr;
+}
+
+JournalWriter::JournalWriter(const std::filesystem::path& state_folder, Shard shard)
+    : path_(state_folder / (shard.name() + ".jsonl")),
+      file_(open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666)) {
+  if (!file_) fail_to_write(path_, errno);
+  char last = '\n';
+  if (pread(file_.get(), &last, 1, lseek(file_.get(), 0, SEEK_END) - 1) == 1 && last != '\n') append("\n");
+}
+
+void JournalWriter::append(const std::string& line) const {
+  const ssize_t written = write(file_.get(), line.data(), line.size());
+  if (written == std::ssize(line)) return;
+  const int error = written < 0 ? errno : ENOSPC;
+  if (written > 0 && line != "\n") append("\n");  // So that the next entry has a line of its own.
+  fail_to_write(path_, error);
+}
+
+void JournalWriter::add(const std::string& name, const JournalEntry& entry) const {
+  const nlohmann::json line = {{"version", journal_version},     {"output", digest(name)},
+                               {"generation", entry.generation}, {"fingerprint", entry.fingerprint},
+                               {"bytes", entry.bytes},           {"frames", entry.frames},
+                               {"cameras", entry.cameras},       {"damage", entry.damage}};
+  append(line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+}
+
+}  // namespace undistort

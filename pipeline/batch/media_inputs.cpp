@@ -1,0 +1,170 @@
+#include "pipeline/batch/media_inputs.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "config/document/text.h"
+#include "config/log.h"
+#include "config/naming_errors.h"
+#include "pipeline/batch/output_folder.h"
+#include "pipeline/batch/output_names.h"
+#include "pipeline/batch/recipe.h"
+
+namespace undistort {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> read_input_list(const fs::path& list) {
+  constexpr int max_megabytes = 1024;
+  const std::string text = naming_errors(list.string(), [&] {
+    return without_byte_order_mark(read_bytes(list == "-" ? "/dev/stdin" : list, max_megabytes));
+  });
+  const std::vector<std::string_view> lines =
+      split(text, text.find('\0') != std::string::npos ? std::string_view("\0", 1) : "\r\n");
+  return {lines.begin(), lines.end()};
+}
+
+struct MediaFile {
+  FoundFile file;
+  fs::path name;
+  MediaKind kind;
+};
+
+// Goes through folders, and through links to them, in the order of names.
+class MediaSearch {
+ public:
+  explicit MediaSearch(PlanBuilder& plan) : plan_(plan) {}
+
+  void visit(FoundFile file, const fs::path& name) {
+    if (file.is_folder()) return enter(file, name);
+    const MediaKind kind = S_ISREG(file.status.st_mode) ? media_kind_of_file(file.path) : media_kind_of_name(file.path);
+    if (kind != MediaKind::other) {
+      found.push_back({std::move(file), name, kind});
+    } else {
+      plan_.add_unused(file.path, FileStatus::skipped, "not a video or a picture");
+    }
+  }
+
+  std::vector<MediaFile> found;
+
+ private:
+  void enter(const FoundFile& folder, const fs::path& name) {
+    const std::pair identity{folder.status.st_dev, folder.status.st_ino};
+    if (std::ranges::count(above_, identity) > 0) {
+      return plan_.add_unused(folder.path, FileStatus::skipped, "a link to a folder above it");
+    }
+    std::error_code error;
+    std::vector<std::string> entries;
+    for (fs::directory_iterator entry(folder.path, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+      entries.push_back(entry->path().filename());
+    }
+    if (error) {
+      return plan_.add_unused(folder.path, FileStatus::failed,
+                              folder.path.string() + ": cannot read: " + error.message());
+    }
+    if (!above_.empty() && std::ranges::count(entries, batch_state_folder) > 0) {
+      return plan_.add_unused(folder.path, FileStatus::skipped, "the output of another batch");
+    }
+
+    std::ranges::sort(entries);
+    above_.push_back(identity);
+    for (const std::string& entry : entries) {
+      FoundFile file(folder.path / entry);
+      if (plan_.is_output(file) || entry == batch_state_folder) continue;
+      if (entry.starts_with('.')) {
+        plan_.add_unused(file.path, FileStatus::skipped, "hidden");
+      } else {
+        visit(std::move(file), name / entry);
+      }
+    }
+    above_.pop_back();
+  }
+
+  PlanBuilder& plan_;
+  std::vector<std::pair<dev_t, ino_t>> above_;
+};
+
+std::string camera_stem(const GeometrySettings& geometry) {
+  constexpr std::size_t longest = 60;
+  std::string stem = (geometry.map.empty() ? geometry.calibration : geometry.map).stem();
+  if (!geometry.camera.empty()) stem += "-" + geometry.camera;
+  std::ranges::replace_if(
+      stem, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
+  return stem.substr(0, longest);
+}
+
+}  // namespace
+
+std::vector<GroupInput> group_inputs(const BatchGroup& group, PlanBuilder& plan) {
+  const fs::path folder = group.output.value_or("");
+  std::vector<GroupInput> inputs;
+  std::size_t outputs = 0;
+  const auto add = [&](const std::vector<fs::path>& paths, bool keeps_paths, bool must_exist) {
+    std::vector<fs::path> kept;
+    const std::size_t first = inputs.size();
+    for (const fs::path& path : paths) {
+      FoundFile file(group.base / path);
+      if (file.error != 0 && must_exist) {
+        throw UsageError(file.path.string() + ": cannot read: " + std::generic_category().message(file.error));
+      }
+      if (plan.is_output(file)) {
+        ++outputs;
+        continue;
+      }
+      kept.push_back(keeps_paths ? path : file.is_folder() ? "" : path.filename());
+      inputs.push_back({std::move(file)});
+    }
+    const std::vector<fs::path> names = confined_names(kept, group.base);
+    for (std::size_t i = 0; i < names.size(); ++i) inputs[first + i].name = folder / names[i];
+  };
+  add(group.inputs, !group.output, true);
+  if (!group.list.empty()) {
+    plan.protect(group.list);
+    add(read_input_list(group.list), true, false);
+  }
+  if (outputs > 0 && inputs.empty()) {
+    throw UsageError("the inputs lie in the output folder, which is never read; give -o another folder");
+  }
+  if (outputs > 0) logger().warn("left out, since the output folder is never read: {} of the inputs", outputs);
+  return inputs;
+}
+
+void add_media_group(const BatchGroup& group, PlanBuilder& plan) {
+  const GeometrySettings& geometry = group.settings.geometry;
+  const Corrector corrector(geometry);
+  for (const fs::path& source : corrector.input_files()) plan.protect(source);
+
+  MediaSearch search(plan);
+  for (GroupInput& input : group_inputs(group, plan)) {
+    // A name in a list is wanted, whatever its type.
+    if (input.file.error != 0) {
+      search.found.push_back({input.file, input.name, media_kind_of_name(input.name)});
+    } else {
+      search.visit(std::move(input.file), input.name);
+    }
+  }
+
+  const bool has_videos = std::ranges::count(search.found, MediaKind::video, &MediaFile::kind) > 0;
+  const std::string recipe = geometry_recipe(geometry) + (group.writes_masks ? " with masks " : " ");
+  std::map<MediaKind, std::size_t> treatments;
+  for (const MediaFile& media : search.found) {
+    const bool is_video = media.kind == MediaKind::video;
+    const std::string& type = is_video ? group.video_type : group.still_type;
+    const fs::path name = with_type(media.name, type);
+    const MediaKind output_kind = is_video || type.empty() ? media.kind : media_kind_of_name(name);
+    if (!treatments.contains(output_kind)) {
+      const RunSettings settings = settings_for_kind(group, output_kind, has_videos);
+      treatments[output_kind] = plan.add_treatment({.recipe = recipe + coding_recipe(settings),
+                                                    .settings = settings,
+                                                    .corrector = [corrector] { return Corrector(corrector); },
+                                                    .frame_size = corrector.natural_size(),
+                                                    .camera_stem = camera_stem(geometry),
+                                                    .writes_mask = group.writes_masks});
+    }
+    plan.add(media.file, name, media.kind, treatments[output_kind]);
+  }
+}
+
+}  // namespace undistort

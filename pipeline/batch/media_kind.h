@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+namespace undistort {
+
+// Stills that may be coded by nvJPEG, or with a quality, are kinds of their own.
+enum class MediaKind : std::uint8_t { other, video, jpeg, webp, still };
+
+// By the extension alone.
+MediaKind media_kind_of_name(const std::filesystem::path& name);
+// Looks into a regular file whose extension leaves it open.
+MediaKind media_kind_of_file(const std::filesystem::path& path);
+
+}  // namespace undistort

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <map>
+
+#include "pipeline/batch/batch_plan.h"
+
+namespace undistort {
+
+// A file as the file system describes it, with links followed.
+struct FoundFile {
+  explicit FoundFile(std::filesystem::path given);
+
+  bool is_folder() const { return error == 0 && S_ISDIR(status.st_mode); }
+
+  std::filesystem::path path;
+  struct stat status {};
+  int error = 0;
+};
+
+// Collects the files of all shards.
+class PlanBuilder {
+ public:
+  explicit PlanBuilder(const std::filesystem::path& output);
+
+  // Whether this is the output folder or lies in it, under any of its names.
+  bool is_output(const FoundFile& file);
+
+  std::size_t add_treatment(Treatment treatment);
+  // A file that cannot be read is added as failed.
+  void add(const FoundFile& file, const std::filesystem::path& name, MediaKind kind, std::size_t treatment);
+  void add_unused(const std::filesystem::path& input, FileStatus status, std::string message);
+  void protect(const std::filesystem::path& source) { plan_.sources.push_back(source); }
+
+  BatchPlan take() { return std::move(plan_); }
+
+ private:
+  const std::string& way_to(const std::filesystem::path& folder);
+
+  const std::filesystem::path output_;  // Canonical.
+  std::map<std::string, std::string> ways_;
+  BatchPlan plan_;
+};
+
+// The group's settings for files of one kind. Codec options are for its videos if it has any, but for a still's
+// quality.
+RunSettings settings_for_kind(const BatchGroup& group, MediaKind output_kind, bool group_has_videos);
+
+}  // namespace undistort

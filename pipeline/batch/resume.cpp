@@ -1,0 +1,66 @@
+#include "pipeline/batch/resume.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+
+#include "pipeline/batch/output_folder.h"
+#include "pipeline/output_file.h"
+#include "warp/error.h"
+
+namespace undistort {
+
+namespace fs = std::filesystem;
+
+std::set<std::string> compare_with_outputs(BatchPlan& plan, const BatchSettings& settings) {
+  const Journals journals(settings.output / batch_state_folder);
+  const OutputRules replacing(true, plan.sources);
+  std::map<std::string, bool> cameras_present;
+  const auto is_present = [&](const std::string& camera) {
+    const auto [known, is_new] = cameras_present.try_emplace(camera);
+    if (is_new) known->second = fs::exists(settings.output / camera);
+    return known->second;
+  };
+
+  std::set<std::string> earlier_cameras;
+  for (BatchFile& file : plan.files) {
+    if (file.outcome.status != FileStatus::pending) continue;
+    const std::string path = settings.output.string() + "/" + file.name;
+    const JournalEntry* entry = journals.find(file.name);
+    struct stat status {};
+    file.replaces = lstat(path.c_str(), &status) == 0;
+    file.generation = entry != nullptr ? entry->generation : 0;
+    const bool is_intact = entry != nullptr && S_ISREG(status.st_mode) && status.st_size == entry->bytes;
+    const bool is_current = entry != nullptr && entry->fingerprint == file.fingerprint;
+    if (is_intact && is_current && !settings.redo && std::ranges::all_of(entry->cameras, is_present)) {
+      file.outcome = {entry->damage.empty() ? FileStatus::unchanged : FileStatus::damaged, entry->damage,
+                      entry->cameras, entry->frames};
+      continue;
+    }
+
+    file.outcome.message = entry == nullptr ? "new" : is_current ? "again" : "changed";
+    if (entry != nullptr) earlier_cameras.insert(entry->cameras.begin(), entry->cameras.end());
+    if (!file.replaces) continue;
+    replacing.check(path);
+    // A power cut leaves empty files.
+    if (!settings.overwrite && !is_intact && (entry == nullptr || status.st_size > 0)) {
+      throw UsageError(path +
+                       (entry != nullptr ? ": has changed since it was made" : ": exists, and no batch made it") +
+                       "; --overwrite replaces such files");
+    }
+  }
+  return earlier_cameras;
+}
+
+void remove_unused_cameras(std::set<std::string> cameras, const fs::path& output) {
+  if (cameras.empty()) return;
+  const Journals journals(output / batch_state_folder);
+  for (const auto& [name, entry] : journals.entries()) {
+    for (const std::string& camera : entry.cameras) cameras.erase(camera);
+  }
+  std::error_code ignored;
+  for (const std::string& camera : cameras) fs::remove(output / fs::path(camera).filename(), ignored);
+}
+
+}  // namespace undistort
