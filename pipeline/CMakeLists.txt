@@ -9,7 +9,7 @@ endif()
 if(UNDISTORT_VIDEO)
   pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET GLOBAL libavformat>=59.27 libavcodec libavutil libswscale
                     libswresample)
-  pkg_check_modules(STILLS REQUIRED IMPORTED_TARGET GLOBAL exiv2 libturbojpeg)
+  pkg_check_modules(STILLS REQUIRED IMPORTED_TARGET GLOBAL exiv2 libturbojpeg libisal)
   pkg_check_modules(SDL REQUIRED IMPORTED_TARGET GLOBAL sdl2)
   find_package(nlohmann_json REQUIRED)
 

@@ -59,6 +59,8 @@ MadeFile FileMaker::correct(std::size_t index, const std::function<void(Progress
   const FileSettings settings{plan_.treatments[file.treatment].settings, {{file.input, folder_.path() / file.name}}};
   const FileReport report = undistort_file(settings, {.on_progress = on_progress, .batch = &loan});
   made.stats = report.stats;
+  // For a still, this is all of its decoding.
+  made.stats.stage_ms.capture += 1000 * report.stats.startup_seconds / static_cast<double>(report.stats.frames);
   made.outcome = {report.damage.empty() ? FileStatus::done : FileStatus::damaged,
                   fmt::format("{}", fmt::join(report.damage, "; ")), write_cameras(*engine, index),
                   report.stats.frames};

@@ -7,6 +7,7 @@
 #include "pipeline/ffmpeg/pixel_formats.h"
 #include "pipeline/stills/jpeg_writer.h"
 #include "pipeline/stills/netpbm_levels.h"
+#include "pipeline/stills/png_writer.h"
 #include "pipeline/stills/still_codec.h"
 #include "pipeline/stills/still_metadata.h"
 #include "warp/error.h"
@@ -52,7 +53,7 @@ StillSink::StillSink(const SinkSetup& setup, AVCodecID codec, std::optional<Name
   }
   // Refusals come before any work.
   const PictureFormat format = StillSink::format_for(setup.first);
-  if (encoder_ != nullptr) open_encoder_for(setup.first, format);
+  if (encoder_ != nullptr) open_encoder_for(setup.first, format, output_size_);
   // One picture is coded before nvJPEG would have started.
   const bool has_many = pattern || setup.is_one_of_many;
   if (encoder_ == nullptr && has_many && gpu_jpeg_encoder(setup.gpu, format.pixels) != nullptr) gpu_ = setup.gpu;
@@ -88,7 +89,7 @@ std::string StillSink::encoder_name() const {
   return gpu_ != nullptr ? "nvjpeg" : "libjpeg-turbo";
 }
 
-CodecPtr StillSink::open_encoder_for(const AVFrame& frame, const PictureFormat& format) const {
+CodecPtr StillSink::open_encoder_for(const AVFrame& frame, const PictureFormat& format, Size size) const {
   // Without the container, which the capture stage is still changing.
   const SourceInfo source{.pixel_aspect = source_.pixel_aspect};
   return open_encoder({.encoder = *encoder_,
@@ -96,7 +97,7 @@ CodecPtr StillSink::open_encoder_for(const AVFrame& frame, const PictureFormat& 
                        .first = frame,
                        .settings = settings_.encode,
                        .format = format,
-                       .size = output_size_,
+                       .size = size,
                        .lossless = source_.lossless,
                        .threads = 1},
                       name_.string() + ": " + encoder_->name);
@@ -114,6 +115,17 @@ void StillSink::write(Picture picture) {
   writing_.start([this, taken = std::move(picture)] { write_file(taken); });
 }
 
+std::string StillSink::encode(AVFrame& frame) const {
+  const PictureFormat format{pixel_format_of(frame), frame.color_range, frame.colorspace, frame.chroma_location};
+  if (encoder_ == nullptr) return encode_jpeg(frame, jpeg_quality_, gpu_jpeg_encoder(gpu_, format.pixels), name_);
+  if (encoder_->id != AV_CODEC_ID_PNG || !settings_.encode.codec_options.empty()) {
+    return encode_only_frame(*open_encoder_for(frame, format, output_size_), frame, name_);
+  }
+  const FramePtr row(allocated(av_frame_clone(&frame)));
+  row->height = 1;
+  return encode_png(frame, encode_only_frame(*open_encoder_for(*row, format, size_of(*row)), *row, name_));
+}
+
 void StillSink::write_file(const Picture& picture) const {
   AVFrame& frame = *picture.frame;
   const bool keeps_tags = !settings_.encode.drop.contains(Extra::tags);
@@ -122,10 +134,7 @@ void StillSink::write_file(const Picture& picture) const {
   frame.sample_aspect_ratio = source_.pixel_aspect;
   frame.pts = 0;
 
-  const PictureFormat format{pixel_format_of(frame), frame.color_range, frame.colorspace, frame.chroma_location};
-  std::string content = encoder_ == nullptr
-                            ? encode_jpeg(frame, jpeg_quality_, gpu_jpeg_encoder(gpu_, format.pixels), name_)
-                            : encode_only_frame(*open_encoder_for(frame, format), frame, name_);
+  std::string content = encode(frame);
   if (const std::optional<int> maxval = unusual_maxval(picture.still_file);
       maxval && source_.codec != AV_CODEC_ID_PGMYUV) {
     const bool is_stretched = levels_for(settings_.engine.sampling.interpolation) == Levels::stretched;

@@ -19,7 +19,8 @@ class StillSink : public Sink {
   std::filesystem::path keep_partial() override;
 
  private:
-  CodecPtr open_encoder_for(const AVFrame& frame, const PictureFormat& format) const;
+  CodecPtr open_encoder_for(const AVFrame& frame, const PictureFormat& format, Size size) const;
+  std::string encode(AVFrame& frame) const;
   void write_file(const Picture& picture) const;
 
   const std::filesystem::path name_;

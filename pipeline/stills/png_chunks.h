@@ -2,8 +2,17 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace undistort {
+
+inline constexpr std::string_view png_signature = "\x89PNG\r\n\x1a\n";
+
+// Whole chunks, as far as the file is sound; none if it is no PNG.
+std::vector<std::string_view> png_chunks(std::string_view file);
+std::string_view png_chunk_type(std::string_view chunk);
+std::string_view png_chunk_body(std::string_view chunk);
+void append_png_chunk(std::string& file, std::string_view type, std::string_view body);
 
 // If both files are PNG, gives `encoded` the source's text, colour and density chunks in place of its own.
 std::string carry_png_chunks(std::string_view source, std::string encoded);
