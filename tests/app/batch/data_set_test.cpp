@@ -1,0 +1,133 @@
+#include "tests/app/batch/batch_fixture.h"
+
+namespace undistort::test {
+namespace {
+
+using testing::Not;
+
+class BatchDataSets : public BatchFixture {
+ protected:
+  // tests/run installs it.
+  const std::filesystem::path python = std::filesystem::absolute(".cache/python/bin/python");
+
+  Outcome pycolmap(const std::string& arguments) const {
+    std::vector<std::string> words = split(arguments);
+    words.insert(words.begin(), {python, std::filesystem::absolute("tests/app/batch/colmap_oracle.py")});
+    return Process(words, "", path()).wait();
+  }
+  void expect_pycolmap_agrees(const std::string& form, const std::string& arguments) const {
+    if (!std::filesystem::exists(python)) GTEST_SKIP() << "pycolmap is not installed in .cache/python";
+    ASSERT_EQ(pycolmap("make scene " + form).err, "");
+    EXPECT_EQ(finish(arguments), (Counts{{"done", 17}}));
+    const Outcome verdict = pycolmap("check scene out");
+    EXPECT_EQ(verdict.exit_code, 0) << verdict.err;
+    EXPECT_EQ(finish(arguments), (Counts{{"unchanged", 17}}));
+  }
+
+  void put_model(const std::string& cameras, const std::string& images, const std::string& points = "") const {
+    put("scene/sparse/cameras.txt", cameras);
+    put("scene/sparse/images.txt", images);
+    put("scene/sparse/points3D.txt", points);
+  }
+};
+
+TEST_F(BatchDataSets, PycolmapFindsATextModelConsistent) { expect_pycolmap_agrees("txt 1", "scene"); }
+
+TEST_F(BatchDataSets, PycolmapFindsABinaryModelOfShrunkImagesConsistent) {
+  expect_pycolmap_agrees("bin 2", "scene/sparse/0/images.bin --view full");
+}
+
+TEST_F(BatchDataSets, NamesInAModelCannotLeadOutside) {
+  put_pictures({"scene/images/a b.jpg", "far/b.jpg", "far/deep/c.jpg"});
+  put_model("1 SIMPLE_RADIAL 160 120 128 80 60 -0.2\r\n",
+            "# images\r\n1 1 0 0 0 0.10 0 0 1 a b.jpg\r\n\r\n2 1 0 0 0 0 0 0 1 ../../far/b.jpg\r\n80 60 -1\r\n"
+            "3 1 0 0 0 0 0 0 1 " +
+                (path() / "far/deep/c.jpg").string());
+  const std::set<std::string> before = tree(".");
+  finish("scene/sparse --still-type png");
+  EXPECT_THAT(outputs(), ElementsAre("images/a b.png", "images/b.png", "images/deep/c.png", "sparse/cameras.txt",
+                                     "sparse/images.txt", "sparse/points3D.txt"));
+  EXPECT_EQ(tree(".").size(), before.size() + tree("out").size());
+  EXPECT_THAT(content("out/sparse/images.txt"),
+              testing::EndsWith("\n1 1 0 0 0 0.10 0 0 1 a b.png\n\n2 1 0 0 0 0 0 0 1 b.png\n80 60 -1\n"
+                                "3 1 0 0 0 0 0 0 1 deep/c.png\n\n"));
+}
+
+TEST_F(BatchDataSets, PointsBehindThePinholeLeaveTheirTracks) {
+  put_pictures({"scene/images/a.jpg", "scene/images/b.jpg"});
+  put_model("1 OPENCV_FISHEYE 160 120 40 40 80 60 0 0 0 0\n",
+            "1 1 0 0 0 0 0 0 1 a.jpg\n155 60 7 5 60 8\n2 1 0 0 0 0 0 0 1 b.jpg\n80 60 7\n",
+            "7 0 0 1 9 9 9 0.5 1 0 2 0\n8 1 0 1 9 9 9 0.5 1 1\n");
+  finish("scene");
+  EXPECT_THAT(content("out/sparse/images.txt"), HasSubstr("a.jpg\n-1 -1 -1 -1 -1 -1\n"));
+  EXPECT_THAT(content("out/sparse/points3D.txt"), testing::EndsWith("\n7 0 0 1 9 9 9 0.5 2 0\n"));
+}
+
+TEST_F(BatchDataSets, ABadCameraCostsOnlyItsImagesAndAChangedOneRedoesThem) {
+  put_pictures({"scene/images/a.jpg", "scene/images/b.jpg"});
+  const std::string images = "1 1 0 0 0 0 0 0 1 a.jpg\n\n2 1 0 0 0 0 0 0 2 b.jpg\n3 4 -1\n";
+  const std::string good = "1 SIMPLE_RADIAL 160 120 128 80 60 -0.2\n";
+  const std::string bad = "2 SIMPLE_RADIAL 160 120 128 800 600 -0.2\n";
+  put_model(good + bad, images);
+  EXPECT_EQ(finish("scene", 3), (Counts{{"done", 4}, {"failed", 1}}));
+  EXPECT_THAT(content("out/sparse/cameras.txt"), AllOf(HasSubstr("\n1 PINHOLE 160 120 "), HasSubstr(bad)));
+  put_model(good + "2 SIMPLE_RADIAL 160 120 128 80 60 -0.1\n", images);
+  EXPECT_EQ(finish("scene"), (Counts{{"done", 4}, {"unchanged", 1}}));
+}
+
+TEST_F(BatchDataSets, AWrongModelIsRefused) {
+  put_pictures({"scene/images/a.jpg"});
+  const std::string camera = "1 PINHOLE 160 120 128 128 80 60\n";
+  put_model(camera, "1 1 0 0 0 0 0 0 2 a.jpg\n\n");
+  expect_refusal("scene -o out", "images.txt: line 1: image 1 has the camera 2");
+  put_model(camera, "1 1 0 0 0 0 0 0 1 a.jpg\n2 1 0 0 0 0 0 0 1 b.jpg\n");
+  expect_refusal("scene -o out", "2D points or nothing");
+  put_model(camera, "1 1 0 0 0 0 0 0 1 a.jpg\n\n");
+  expect_refusal("scene -o out --rotate 5,0,0", "keeps its poses");
+  expect_refusal("scene -o out --image-folder photos", "--image-folder");
+}
+
+TEST_F(BatchDataSets, NerfstudioFramesGetTheirOwnPinholes) {
+  put_pictures({"scene/images/a.png", "scene/images/b.png", "scene/masks/a.png", "shared/c.png"});
+  put("scene/points.ply", "ply");
+  put("scene/transforms.json", R"({"camera_model": "OPENCV", "w": 160, "h": 120, "fl_x": 128, "fl_y": 128, "cx": 80,
+    "cy": 60, "k1": -0.2, "ply_file_path": "points.ply", "aabb_scale": 4, "val_filenames": ["../shared/c.png"],
+    "frames": [{"file_path": "./images/a", "mask_path": "masks/a.png", "transform_matrix": [[0.1, 1e-17]]},
+               {"file_path": "images\\b.png", "k1": 0.1}, {"file_path": "../shared/c.png"}]})");
+  finish("scene/transforms.json");
+  EXPECT_THAT(outputs(), ElementsAre("images/a.png", "images/b.png", "images/c.png", "masks/a.png", "points.ply",
+                                     "transforms.json"));
+  const nlohmann::json scene = nlohmann::json::parse(content("out/transforms.json"));
+  EXPECT_THAT(scene.dump(), Not(HasSubstr("k1")));
+  EXPECT_EQ(scene["camera_model"], "PINHOLE");
+  EXPECT_EQ(scene["aabb_scale"], 4);
+  EXPECT_EQ(scene["frames"][0]["transform_matrix"], nlohmann::json::parse("[[0.1, 1e-17]]"));
+  EXPECT_EQ(scene["frames"][2]["file_path"], "images/c.png");
+  EXPECT_EQ(scene["val_filenames"][0], "images/c.png");
+
+  // The view that the new file states gives the same picture from the same lens.
+  write_lens("other.yaml", 0.1);
+  correct_alone("model.png -c lens.yaml --view out/transforms.json --camera 0 -o a.png");
+  correct_alone("model.png -c other.yaml -o b.png");
+  correct_alone("model.png -c lens.yaml --interp nearest -o mask.png");
+  EXPECT_GT(worst_psnr("out/images/a.png", "a.png"), 60);
+  EXPECT_GT(worst_psnr("out/images/b.png", "b.png"), 60);
+  EXPECT_TRUE(content("out/masks/a.png") == content("mask.png"));
+  EXPECT_GT(scene["frames"][1]["fl_x"], 128);
+}
+
+TEST_F(BatchDataSets, SplitsThatGiveOnlyAnAngleTakeTheirSizeFromThePictures) {
+  put_pictures({"scene/r_0.png"});
+  for (const char* split : {"train", "test"}) {
+    put(std::string("scene/transforms_") + split + ".json",
+        R"({"camera_angle_x": 1, "frames": [{"file_path": "r_0"}]})");
+  }
+  EXPECT_EQ(finish("scene --view same"), (Counts{{"done", 3}}));
+  const nlohmann::json scene = nlohmann::json::parse(content("out/transforms_test.json"));
+  EXPECT_EQ(scene["w"], 160);
+  EXPECT_NEAR(scene["camera_angle_x"], 1, 1e-12);
+  EXPECT_EQ(scene["frames"][0]["file_path"], "r_0");
+}
+
+}  // namespace
+}  // namespace undistort::test

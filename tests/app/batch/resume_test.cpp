@@ -1,0 +1,168 @@
+#include <csignal>
+#include <list>
+
+#include "tests/app/batch/batch_fixture.h"
+
+namespace undistort::test {
+namespace {
+
+class BatchResume : public BatchFixture {
+ protected:
+  // Enough to be stopped midway, with their right outputs in "whole".
+  void put_long_job() const {
+    put_numbered("in", long_job, "640x480");
+    ASSERT_EQ(run("in -c lens.yaml --backend cpu -o whole").exit_code, 0);
+  }
+  void expect_only_whole_outputs() const {
+    for (const std::string& name : outputs()) EXPECT_TRUE(content("out/" + name) == content("whole/" + name)) << name;
+  }
+
+  static constexpr int long_job = 120;
+  const std::string job = "in -c lens.yaml --backend cpu";
+};
+
+TEST_F(BatchResume, OnlyWhatChangedIsDoneAgain) {
+  put_numbered("in", 4);
+  EXPECT_EQ(finish(job), (Counts{{"done", 4}}));
+  const auto written = std::filesystem::last_write_time(path() / "out/4.jpg");
+  EXPECT_EQ(finish((path() / "in/").string() + " -c ./lens.yaml --jobs 1 --overwrite"), (Counts{{"unchanged", 4}}));
+
+  std::filesystem::last_write_time(path() / "in/1.jpg", written + std::chrono::nanoseconds(1));
+  std::filesystem::remove(path() / "out/2.jpg");
+  put("out/3.jpg", "");
+  put("in/5.jpg", content("in/1.jpg"));
+  EXPECT_EQ(run(job + " -o out --dry-run").out,
+            "changed   in/1.jpg -> out/1.jpg\nagain     in/2.jpg -> out/2.jpg\nagain     in/3.jpg -> out/3.jpg\n"
+            "unchanged in/4.jpg -> out/4.jpg\nnew       in/5.jpg -> out/5.jpg\n");
+  EXPECT_EQ(finish(job), (Counts{{"done", 4}, {"unchanged", 1}}));
+  EXPECT_EQ(std::filesystem::last_write_time(path() / "out/4.jpg"), written);
+
+  for (const char* option : {"--interp linear", "--view full", "--codec-option quality=80", "--fov 50", "", "--redo"}) {
+    EXPECT_EQ(finish(job + " " + option), (Counts{{"done", 5}})) << option;
+  }
+  write_lens("lens.yaml", -0.1);
+  EXPECT_EQ(finish(job), (Counts{{"done", 5}}));
+  correct_alone("in/1.jpg -c lens.yaml -o alone.jpg");
+  ASSERT_EQ(camera_files().size(), 1);
+  EXPECT_EQ(content("out/" + camera_files()[0]), content("alone.jpg.camera.yaml"));
+  std::filesystem::remove(path() / "out" / camera_files()[0]);
+  finish(job);
+  EXPECT_EQ(camera_files().size(), 1);
+}
+
+TEST_F(BatchResume, AnotherInputOfTheSameSizeAndTimeIsNotMistakenForIt) {
+  put_pictures({"a/x.bmp", "b/x.bmp"});
+  std::filesystem::last_write_time(path() / "b/x.bmp", std::filesystem::last_write_time(path() / "a/x.bmp"));
+  finish("a -c lens.yaml");
+  EXPECT_EQ(finish("b -c lens.yaml"), (Counts{{"done", 1}}));
+}
+
+TEST_F(BatchResume, AnEditedOutputIsKeptUnlessOverwritten) {
+  put_numbered("in", 2);
+  finish(job);
+  put("out/1.jpg", "retouched");
+  expect_refusal(job + " -o out", "has changed since it was made");
+  EXPECT_EQ(finish(job + " --overwrite"), (Counts{{"done", 1}, {"unchanged", 1}}));
+}
+
+TEST_F(BatchResume, ReadsAJournalOfVersionOneWithATornLine) {
+  put("in/a.jpg", "input");
+  put("out/a.jpg", "output");
+  put("lens.json", R"({"K": [128, 0, 80, 0, 128, 60, 0, 0, 1], "D": [0, 0, 0, 0, 0], "width": 160, "height": 120})");
+  tool("touch -d @1000000000 in/a.jpg");
+  put("out/.undistort-batch/0-of-1.jsonl",
+      R"({"bytes":6,"cameras":[],"damage":"","fingerprint":"357fa5435062f1363f67bd95f2d78535","frames":1,"generation":1,)"
+      R"("output":"394659692a460258b45a99f1424ea357","version":1})"
+      "\n{\"bytes\":");
+  put_pictures({"in/b.jpg"});
+  EXPECT_EQ(finish("in -c lens.json"), (Counts{{"done", 1}, {"unchanged", 1}}));
+  EXPECT_EQ(finish("in -c lens.json"), (Counts{{"unchanged", 2}}));
+  put("out/.undistort-batch/0-of-2.jsonl", "{\"version\":2}\n");
+  expect_refusal("in -c lens.json -o out", "later release");
+}
+
+TEST_F(BatchResume, KillingItAtAnyMomentLeavesOnlyWholeFiles) {
+  put_long_job();
+  for (const int count : {1, 3, 10, 25, 26, 50}) {
+    Process batch(command_line(job + " -o out"), "", path());
+    await_outputs(count);
+    batch.send_signal(SIGKILL);
+    batch.wait();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    expect_only_whole_outputs();
+  }
+  const int finished = static_cast<int>(outputs().size());
+  EXPECT_EQ(finish(job)["unchanged"], finished);
+  EXPECT_EQ(tree("out"), tree("whole"));
+  expect_only_whole_outputs();
+}
+
+TEST_F(BatchResume, AnInterruptionSaysWhatIsLeft) {
+  put_long_job();
+  Process batch(command_line(job + " -o out --jobs 1"), "", path());
+  await_outputs(3);
+  batch.send_signal(SIGTERM);
+  const Outcome outcome = batch.wait();
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("pending"));
+  EXPECT_EQ(report().size(), long_job);
+  finish(job);
+  EXPECT_EQ(tree("out"), tree("whole"));
+}
+
+TEST_F(BatchResume, AKilledWorkerIsReplaced) {
+  put_long_job();
+  Process batch(command_line(job + " -o out --workers 2"), "", path());
+  await_outputs(5);
+  const std::vector<pid_t> workers = workers_of(batch);
+  ASSERT_EQ(workers.size(), 2);
+  kill(workers[1], SIGKILL);
+  const Outcome outcome = batch.wait();
+  EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+  EXPECT_EQ(tree("out"), tree("whole"));
+  expect_only_whole_outputs();
+}
+
+TEST_F(BatchResume, TheSameShardCannotRunTwiceAtOnce) {
+  put_long_job();
+  Process batch(command_line(job + " -o out --jobs 1"), "", path());
+  await_outputs(3);
+  batch.send_signal(SIGSTOP);
+  const Outcome second = run(job + " -o out");
+  batch.send_signal(SIGCONT);
+  EXPECT_EQ(second.exit_code, 2);
+  EXPECT_THAT(second.err, HasSubstr("another batch"));
+  EXPECT_EQ(batch.wait().exit_code, 0);
+}
+
+TEST_F(BatchResume, ShardsShareTheWorkBySizeAndAnyOtherSplitResumes) {
+  put_numbered("in/small", 30);
+  put_numbered("in/large", 4, "640x480");
+  put("in/notes.txt", "words");
+  std::list<Process> shards;
+  for (const std::string index : {"0", "1", "2"}) {
+    const std::string input = index == "1" ? (path() / "in").string() : "in";
+    shards.emplace_back(command_line(input + " -c lens.yaml --backend cpu -o out --shard " + index + "/3"), "", path());
+  }
+  for (Process& shard : shards) EXPECT_EQ(shard.wait().exit_code, 0);
+
+  std::multiset<std::string> made;
+  std::set<std::uintmax_t> shares;
+  for (const std::string index : {"0", "1", "2"}) {
+    std::uintmax_t share = 0;
+    for (const nlohmann::json& line : report("out/undistort-report-" + index + "-of-3.jsonl")) {
+      made.insert(line.value("output", "skipped"));
+      if (line["status"] == "done") share += 4096 + std::filesystem::file_size(path() / line["input"]);
+    }
+    shares.insert(share);
+  }
+  EXPECT_EQ(made.size(), 35);
+  EXPECT_EQ(outputs().size(), 34);
+  EXPECT_LE(*shares.rbegin() - *shares.begin(), 4096 + 1.5 * content("in/small/1.jpg").size());
+  EXPECT_EQ(camera_files().size(), 2);
+  EXPECT_EQ(finish(job), (Counts{{"skipped", 1}, {"unchanged", 34}}));
+  EXPECT_EQ(run(job + " -o out --shard 99/100").exit_code, 0);
+}
+
+}  // namespace
+}  // namespace undistort::test
