@@ -19,6 +19,7 @@ struct EngineSettings {
   int threads = 0;  // For the CPU backend and for building maps; 0 is one for each core.
   std::size_t pinned_memory = std::size_t{1} << 30;  // Bytes. Past this, buffers are pageable and slower.
   double expected_pixels = std::numeric_limits<double>::infinity();  // In all frames of the job.
+  int expected_files = 1;                                            // Which the CPU would decode side by side.
 };
 
 }  // namespace undistort

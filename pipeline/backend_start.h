@@ -17,7 +17,7 @@ using BackendFactory = std::function<std::unique_ptr<Backend>(const EngineSettin
 class BackendStart {
  public:
   BackendStart(BackendFactory factory, const EngineSettings& settings);
-  // For one input of many: the backend runs already, and what its decoders learn is kept. Both must outlive this.
+  // For one input of many: the backend runs already, and what JPEG stills teach is kept. Both must outlive this.
   BackendStart(Backend& running, JpegModels& models) : backend_(&running), lasting_models_(&models) {}
 
   // Null unless the input is one of many.

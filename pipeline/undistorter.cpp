@@ -54,7 +54,8 @@ bool is_too_short_for_gpu(const EngineSettings& settings) {
   constexpr double gpu_start_seconds = 0.7;       // With its codecs, and their end.
   constexpr double core_pixels_per_second = 1e8;  // Decoded and warped.
   constexpr int useful_cores = 6;                 // Decoding a short clip gains little from more.
-  const int cores = std::min(settings.threads > 0 ? settings.threads : available_cores(), useful_cores);
+  const int cores =
+      std::min(settings.threads > 0 ? settings.threads : available_cores(), useful_cores * settings.expected_files);
   return settings.backend == BackendChoice::automatic && settings.gpu < 0 &&
          settings.expected_pixels < gpu_start_seconds * core_pixels_per_second * cores;
 }

@@ -60,6 +60,7 @@ class Dispatcher {
     if (waiting_.empty()) return report_;
     EngineSettings engine = settings_.engine;
     engine.expected_pixels = all_work_;
+    engine.expected_files = static_cast<int>(std::min<std::int64_t>(progress_.expected_files, cores_));
     start(slots_.emplace_back(WorkerSlot{engine}));
     while (progress_.files < progress_.expected_files && !report_.interrupted) {
       hand_out();

@@ -19,6 +19,8 @@ struct JournalEntry {
   std::string damage;
 };
 
+std::string journal_name(Shard shard);
+
 // What all shards' journals in a state folder say. Throws Error if they cannot be read.
 class Journals {
  public:
@@ -28,8 +30,15 @@ class Journals {
   const JournalEntry* find(const std::string& name) const;
   // By the digests of the outputs' names.
   const std::unordered_map<std::string, JournalEntry>& entries() const { return entries_; }
+  // Whether at least half of all lines have been superseded.
+  bool is_bloated() const { return lines_ >= 2 * entries_.size(); }
+  // One journal that says the same.
+  std::string merged() const;
 
  private:
+  void read(const std::filesystem::path& path);
+
+  std::size_t lines_ = 0;
   std::unordered_map<std::string, JournalEntry> entries_;
 };
 

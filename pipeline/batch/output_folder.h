@@ -33,7 +33,7 @@ class OutputFolder {
 
   // Enters a finished file in the journal, with its size, and gives it its name.
   void publish(std::size_t number, const std::string& name, JournalEntry entry, bool replaces) const;
-  // For a file that the journal does not list, in the folder itself.
+  // For a file that the journal does not list, in a folder that exists.
   void put(std::size_t number, const std::string& name, std::string_view content) const;
 
  private:

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 
-#include "pipeline/batch/output_folder.h"
 #include "pipeline/output_file.h"
 #include "warp/error.h"
 
@@ -53,14 +52,20 @@ std::set<std::string> compare_with_outputs(BatchPlan& plan, const BatchSettings&
   return earlier_cameras;
 }
 
-void remove_unused_cameras(std::set<std::string> cameras, const fs::path& output) {
-  if (cameras.empty()) return;
+void remove_superseded(std::set<std::string> cameras, const BatchPlan& plan, const OutputFolder& folder, Shard shard) {
+  const auto was_remade = [](const BatchFile& file) { return file.generation > 0 && file.outcome.seconds > 0; };
+  if (std::ranges::none_of(plan.files, was_remade)) return;
+  const fs::path& output = folder.path();
   const Journals journals(output / batch_state_folder);
   for (const auto& [name, entry] : journals.entries()) {
     for (const std::string& camera : entry.cameras) cameras.erase(camera);
   }
   std::error_code ignored;
   for (const std::string& camera : cameras) fs::remove(output / fs::path(camera).filename(), ignored);
+  // On a network file system, replacing a journal would break another shard's reading of it.
+  if (shard.count == 1 && journals.is_bloated()) {
+    folder.put(plan.files.size(), fs::path(batch_state_folder) / journal_name(shard), journals.merged());
+  }
 }
 
 }  // namespace undistort

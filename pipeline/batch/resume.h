@@ -3,6 +3,7 @@
 #include <set>
 
 #include "pipeline/batch/batch_plan.h"
+#include "pipeline/batch/output_folder.h"
 
 namespace undistort {
 
@@ -10,7 +11,7 @@ namespace undistort {
 // those that are to be made again. Writes nothing. Throws UsageError if an output would replace what it may not.
 std::set<std::string> compare_with_outputs(BatchPlan& plan, const BatchSettings& settings);
 
-// Removes those of these camera files that no output has any longer.
-void remove_unused_cameras(std::set<std::string> cameras, const std::filesystem::path& output);
+// After a run: removes those of these camera files that no output has any longer, and the journal's superseded lines.
+void remove_superseded(std::set<std::string> cameras, const BatchPlan& plan, const OutputFolder& folder, Shard shard);
 
 }  // namespace undistort

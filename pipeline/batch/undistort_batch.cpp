@@ -64,7 +64,7 @@ BatchReport undistort_batch(BatchPlan& plan, const BatchSettings& settings, cons
 
   BatchReport report = dispatch_files(plan, settings, *folder, control);
   report.stats.seconds = steady_seconds() - start;
-  remove_unused_cameras(std::move(earlier_cameras), settings.output);
+  remove_superseded(std::move(earlier_cameras), plan, *folder, settings.shard);
   const std::string lines = report_lines(plan, settings.output);
   if (settings.report.empty()) folder->put(plan.files.size(), batch_report_name(settings.shard), lines);
   report_file.write(lines);

@@ -59,7 +59,7 @@ std::unique_ptr<Decoder> InputDecoders::open_nvdec(const DecoderSetup& setup, De
   return std::make_unique<SplitDecoder>(video, plan_nvdec_sessions(*gpu, engines, video, demand), open_session);
 }
 
-void InputDecoders::accelerate_stills(AVCodecID codec) {
+void InputDecoders::accelerate_stills(AVCodecID codec, JpegModels* lasting) {
   Gpu* gpu = usable_gpu();
   if (gpu == nullptr) return;
   if (codec != AV_CODEC_ID_MJPEG) {
@@ -67,7 +67,7 @@ void InputDecoders::accelerate_stills(AVCodecID codec) {
   } else if (gpu->jpeg() == nullptr) {
     policy_.decline("nvJPEG is not installed, or was not when this program was built");
   } else {
-    jpeg_ = std::make_unique<JpegSharing>(*gpu, policy_, backend_.lasting_models());
+    jpeg_ = std::make_unique<JpegSharing>(*gpu, policy_, lasting);
   }
 }
 

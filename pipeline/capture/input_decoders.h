@@ -22,7 +22,7 @@ class InputDecoders {
   std::unique_ptr<Decoder> open_video(const DecoderSetup& setup, Demand demand);
 
   // From now on, JPEG stills go to the GPU, if there is one. Waits for the backend.
-  void accelerate_stills(AVCodecID codec);
+  void accelerate_stills(AVCodecID codec, JpegModels* lasting = nullptr);
   // Any thread may call it, though not during accelerate_stills().
   std::unique_ptr<RunDecoder> open_picture(const DecoderSetup& setup);
   bool requires_hardware() const { return policy_.is_required(); }

@@ -68,7 +68,7 @@ void StillSource::choose_decoders(AVCodecID codec, Size size) {
   // A lone picture is decoded before nvJPEG would have started.
   const bool gains = numbers_.size() > 1 || (backend_.lasting_models() != nullptr && codec == AV_CODEC_ID_MJPEG);
   if (!gains && !decoders_.requires_hardware()) return;
-  decoders_.accelerate_stills(codec);
+  decoders_.accelerate_stills(codec, backend_.lasting_models());
   decoding_.set_width(decoders_.picture_width());
 }
 

@@ -15,6 +15,7 @@ enum JpegMarker : std::uint8_t {
   start_of_scan = 0xda,
   quantisers = 0xdb,
   app0 = 0xe0,
+  app1 = 0xe1,
   app2 = 0xe2,
   app14 = 0xee,
   comment = 0xfe,
@@ -56,6 +57,7 @@ std::optional<JpegLayout> read_jpeg_layout(std::string_view file) {
     const std::size_t length = word_at(file, at + 2);
     if (length < 2 || at + 2 + length > file.size()) break;
     const std::string_view body = file.substr(at + 4, length - 2);
+    if (marker == app1 && body.starts_with("Exif") && layout.exif.empty()) layout.exif = file.substr(at, 2 + length);
     at += 2 + length;
 
     if (marker == start_of_scan) {

@@ -16,6 +16,7 @@ struct JpegLayout {
   bool has_huffman_tables = false;  // Cameras leave out the standard ones.
   // The segments that decide the decoded frame's format and properties. Files that share them differ only in pixels.
   std::string kind;
+  std::string_view exif;  // The first such segment, whole.
   std::size_t scan_start = 0;
 };
 

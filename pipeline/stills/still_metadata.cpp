@@ -87,11 +87,13 @@ std::unique_lock<std::mutex> lock_exiv2(bool may_meet_xmp = true) {
   return may_meet_xmp ? std::unique_lock(mutex) : std::unique_lock<std::mutex>();
 }
 
+bool mentions_xmp(std::string_view segments) {
+  return segments.find("ns.adobe.com") != segments.npos || segments.find("rdf-syntax") != segments.npos;
+}
+
 bool may_hold_xmp(std::string_view file) {
   const std::optional<JpegLayout> jpeg = read_jpeg_layout(file);
-  if (!jpeg) return !file.empty();
-  const std::string_view head = file.substr(0, jpeg->scan_start);
-  return head.find("ns.adobe.com") != head.npos || head.find("rdf-syntax") != head.npos;
+  return jpeg ? mentions_xmp(file.substr(0, jpeg->scan_start)) : !file.empty();
 }
 
 // Null if Exiv2 does not know this type of file, or cannot follow its metadata.
@@ -220,8 +222,12 @@ bool is_boilerplate(const Exiv2::Exifdatum& entry) {
 
 int still_quarter_turns(std::string_view file) {
   constexpr std::array turns_by_orientation = {0, 0, 0, 2, 2, 3, 1, 1, 3};
-  const auto lock = lock_exiv2(may_hold_xmp(file));
-  const ImagePtr image = open_image(file);
+  // A JPEG's EXIF segment goes alone, so that its XMP needs no lock.
+  const std::optional<JpegLayout> jpeg = read_jpeg_layout(file);
+  if (jpeg && jpeg->exif.empty()) return 0;
+  const std::string exif_only = jpeg ? "\xff\xd8" + std::string(jpeg->exif) + "\xff\xd9" : "";
+  const auto lock = lock_exiv2(!jpeg || mentions_xmp(jpeg->exif));
+  const ImagePtr image = open_image(jpeg ? exif_only : file);
   const double orientation = image ? exif_number(image->exifData(), orientation_key).value_or(1) : 1;
   return orientation >= 1 && orientation <= 8 ? turns_by_orientation[static_cast<int>(orientation)] : 0;
 }

@@ -40,6 +40,8 @@ TEST_F(BatchResume, OnlyWhatChangedIsDoneAgain) {
   for (const char* option : {"--interp linear", "--view full", "--codec-option quality=80", "--fov 50", "", "--redo"}) {
     EXPECT_EQ(finish(job + " " + option), (Counts{{"done", 5}})) << option;
   }
+  EXPECT_LE(split(content("out/.undistort-batch/0-of-1.jsonl"), '\n').size(), 10);
+  EXPECT_EQ(finish(job), (Counts{{"unchanged", 5}}));
   write_lens("lens.yaml", -0.1);
   EXPECT_EQ(finish(job), (Counts{{"done", 5}}));
   correct_alone("in/1.jpg -c lens.yaml -o alone.jpg");
