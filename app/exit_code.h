@@ -6,6 +6,6 @@ namespace undistort::app {
 inline constexpr int exit_complete = 0;
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_usage = 2;    // A wrong option or calibration.
-inline constexpr int exit_damaged = 3;  // Finished, but the input was damaged.
+inline constexpr int exit_damaged = 3;  // Finished, but the input was damaged or some files failed.
 
 }  // namespace undistort::app

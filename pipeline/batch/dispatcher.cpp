@@ -59,6 +59,9 @@ class Dispatcher {
     queue_files();
     if (waiting_.empty()) return report_;
     EngineSettings engine = settings_.engine;
+    for (const BatchGroup& group : settings_.groups) {
+      engine = engine_settings({.engine = engine, .decoder = group.settings.decoder});
+    }
     engine.expected_pixels = all_work_;
     engine.expected_files = static_cast<int>(std::min<std::int64_t>(progress_.expected_files, cores_));
     start(slots_.emplace_back(WorkerSlot{engine}));
