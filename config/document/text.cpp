@@ -31,9 +31,8 @@ std::string utf8_from_utf16(std::string bytes) {
 
 std::string_view take_content_line(std::string_view& text, std::string_view comment_marks) {
   for (std::string_view line; !(line = take_piece(text, "\n")).empty();) {
-    line = line.substr(0, line.find_first_of(comment_marks));
-    const std::size_t first = line.find_first_not_of(" \t");
-    if (first != std::string_view::npos) return line.substr(first, line.find_last_not_of(" \t") + 1 - first);
+    line = without_blanks(line.substr(0, line.find_first_of(comment_marks)));
+    if (!line.empty()) return line;
   }
   return {};
 }
@@ -76,6 +75,11 @@ std::string decode_text(std::string bytes) {
   for (std::size_t at = 0; (at = bytes.find("\xC2\xA0", at)) != std::string::npos;) bytes.replace(at, 2, " \r");
   std::erase(bytes, '\r');
   return bytes;
+}
+
+std::string_view without_blanks(std::string_view line) {
+  line.remove_prefix(std::min(line.find_first_not_of(" \t\r"), line.size()));
+  return line.substr(0, line.find_last_not_of(" \t\r") + 1);
 }
 
 std::string_view take_piece(std::string_view& text, std::string_view separators) {

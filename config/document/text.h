@@ -17,6 +17,8 @@ std::string without_byte_order_mark(std::string bytes);
 // UTF-8 with LF line ends and no byte-order mark.
 std::string decode_text(std::string bytes);
 
+// Without the spaces, tabs and carriage returns at its ends.
+std::string_view without_blanks(std::string_view line);
 // The pieces between separators, without empty ones.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators = " \t\r\n");
 // Removes the next such piece from the text and returns it; empty at the end.

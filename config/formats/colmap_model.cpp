@@ -27,11 +27,6 @@ Number take_colmap_word(std::string_view& line, const char* what) {
   return value;
 }
 
-std::string_view without_blanks(std::string_view line) {
-  line.remove_prefix(std::min(line.find_first_not_of(" \t\r"), line.size()));
-  return line.substr(0, line.find_last_not_of(" \t\r") + 1);
-}
-
 // Empty lines count, since an image without points has one.
 std::string_view take_colmap_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find('\n'));

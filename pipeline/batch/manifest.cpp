@@ -126,10 +126,12 @@ std::vector<BatchGroup> read_manifest(const fs::path& path, const BatchGroup& de
   blank.output.reset();
   blank.base = path.parent_path();
   return naming_errors(path.string(), [&] {
+    const std::string text = read_bytes(path, max_manifest_megabytes);
     try {
-      return read_manifest_groups(YAML::Load(read_bytes(path, max_manifest_megabytes)), blank, apply);
+      return read_manifest_groups(YAML::Load(text), blank, apply);
     } catch (const YAML::Exception& error) {
-      throw UsageError(fmt::format("line {}: {}", error.mark.line + 1, printable(error.msg, 120)));
+      throw UsageError(fmt::format("line {}: {}{}", error.mark.line + 1, printable(error.msg, 120),
+                                   text.find("\n\t") != text.npos ? "; indent with spaces, not tabs" : ""));
     }
   });
 }

@@ -15,14 +15,25 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<fs::path> read_input_list(const fs::path& list) {
+std::vector<fs::path> read_input_list(const fs::path& list, const fs::path& base) {
   constexpr int max_megabytes = 1024;
   const std::string text = naming_errors(list.string(), [&] {
     return without_byte_order_mark(read_bytes(list == "-" ? "/dev/stdin" : list, max_megabytes));
   });
   const std::vector<std::string_view> lines =
       split(text, text.find('\0') != std::string::npos ? std::string_view("\0", 1) : "\r\n");
-  return {lines.begin(), lines.end()};
+  std::vector<fs::path> paths;
+  for (const std::string_view line : lines) {
+    // Blanks around a name are part of it only if there is such a file.
+    const std::string_view name = without_blanks(line);
+    std::error_code unreachable;
+    if (name != line && fs::exists(base / line, unreachable)) {
+      paths.emplace_back(line);
+    } else if (!name.empty()) {
+      paths.emplace_back(name);
+    }
+  }
+  return paths;
 }
 
 struct MediaFile {
@@ -122,7 +133,7 @@ std::vector<GroupInput> group_inputs(const BatchGroup& group, PlanBuilder& plan)
   add(group.inputs, !group.output, true);
   if (!group.list.empty()) {
     plan.protect(group.list);
-    add(read_input_list(group.list), true, false);
+    add(read_input_list(group.list, group.base), true, false);
   }
   if (outputs > 0 && inputs.empty()) {
     throw UsageError("the inputs lie in the output folder, which is never read; give -o another folder");
@@ -134,6 +145,7 @@ std::vector<GroupInput> group_inputs(const BatchGroup& group, PlanBuilder& plan)
 void add_media_group(const BatchGroup& group, PlanBuilder& plan) {
   const GeometrySettings& geometry = group.settings.geometry;
   const Corrector corrector(geometry);
+  if (const std::optional<Size> size = corrector.natural_size()) corrector.fit({*size});  // Refuses a wrong view.
   for (const fs::path& source : corrector.input_files()) plan.protect(source);
 
   MediaSearch search(plan);

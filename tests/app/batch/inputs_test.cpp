@@ -77,7 +77,7 @@ TEST_F(BatchInputs, NamesStayText) {
 
 TEST_F(BatchInputs, AListKeepsItsPathsInsideTheOutput) {
   put_pictures({"in/a/1.jpg", "in/b/1.jpg", "in/c/1.jpg"});
-  put("list", "\xEF\xBB\xBFin/a/1.jpg\r\n\r\n./in/a/1.jpg\r\n" + (path() / "in/b").string() + "\r\n../" +
+  put("list", "\xEF\xBB\xBFin/a/1.jpg \r\n \r\n./in/a/1.jpg\r\n" + (path() / "in/b").string() + "\r\n../" +
                   path().filename().string() + "/in/c/1.jpg\r\nin/gone.jpg");
   EXPECT_EQ(finish("--list list -c lens.yaml", 3), (Counts{{"done", 3}, {"failed", 1}}));
   EXPECT_THAT(outputs(), ElementsAre("b/1.jpg", "c/1.jpg", "in/a/1.jpg"));
@@ -112,6 +112,7 @@ TEST_F(BatchInputs, RefusesBeforeAnyWork) {
   expect_refusal("text -c lens.yaml -o out", "--list");
   expect_refusal("a -o out", "-c");
   expect_refusal("a -c text/notes.txt -o out", "notes.txt");
+  expect_refusal("a -c lens.yaml -o out --fov 500", "--fov");
   expect_refusal("a -c lens.yaml -o out --codec none", "no video encoder");
   expect_refusal("a -c lens.yaml -o out --still-type ../x.png", "--still-type");
   expect_refusal("a -c lens.yaml -o out --shard 2/2", "--shard");
