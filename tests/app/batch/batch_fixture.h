@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gmock/gmock.h>
+#include <spdlog/fmt/fmt.h>
 
 #include <chrono>
 #include <fstream>
@@ -70,7 +71,7 @@ class BatchFixture : public testing::Test, protected MediaFolder {
   void put_pictures(const std::vector<std::string>& files) const {
     for (const std::filesystem::path file : files) {
       const std::string model = "model" + file.extension().string();
-      if (!std::filesystem::exists(path() / model)) ffmpeg(bars + "-frames:v 1 " + model);
+      if (!std::filesystem::exists(path() / model)) ffmpeg(fmt::format("{}-frames:v 1 {}", bars, model));
       put(file, content(model));
     }
   }

@@ -20,7 +20,7 @@ TEST_F(BatchInputs, EachOutputIsTheOneThatFileMakes) {
   EXPECT_EQ(finish("in -c lens.yaml --view full --masks"), (Counts{{"done", 6}, {"skipped", 3}}));
   for (const std::string name : {"a.jpg", "xmp.jpg", "deep/er/b.png", "deep/c.tiff", "clip.mp4", "action.360"}) {
     const std::string alone = "alone" + name.substr(name.rfind('.'));
-    correct_alone("in/" + name + " -c lens.yaml --view full --mask mask.png -o " + alone);
+    correct_alone(fmt::format("in/{} -c lens.yaml --view full --mask mask.png -o {}", name, alone));
     EXPECT_TRUE(content("out/" + name) == content(alone)) << name;
   }
   const nlohmann::json cameras = report().back()["cameras"];

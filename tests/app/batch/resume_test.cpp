@@ -144,7 +144,8 @@ TEST_F(BatchResume, ShardsShareTheWorkBySizeAndAnyOtherSplitResumes) {
   std::list<Process> shards;
   for (const std::string index : {"0", "1", "2"}) {
     const std::string input = index == "1" ? (path() / "in").string() : "in";
-    shards.emplace_back(command_line(input + " -c lens.yaml --backend cpu -o out --shard " + index + "/3"), "", path());
+    shards.emplace_back(command_line(fmt::format("{} -c lens.yaml --backend cpu -o out --shard {}/3", input, index)),
+                        "", path());
   }
   for (Process& shard : shards) EXPECT_EQ(shard.wait().exit_code, 0);
 
