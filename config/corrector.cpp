@@ -109,9 +109,11 @@ Corrector::Corrector(const GeometrySettings& settings) {
   state_ = std::move(state);
 }
 
-Corrector::Corrector(const Calibration& calibration, const GeometrySettings& settings)
-    : state_(std::make_shared<State>(State{settings, Rig(calibration, settings)})) {
-  state_->rig->report();
+Corrector Corrector::with_calibration(const Calibration& calibration, const GeometrySettings& settings) {
+  Corrector corrector;
+  corrector.state_ = std::make_shared<State>(State{settings, Rig(calibration, settings)});
+  corrector.state_->rig->report();
+  return corrector;
 }
 
 Corrector Corrector::unchanging() {

@@ -48,7 +48,7 @@ class Corrector {
   // It leaves frames as they are, and has only fit().
   static Corrector unchanging();
   // With a calibration that is read already, in place of the one that they name.
-  Corrector(const Calibration& calibration, const GeometrySettings& settings);
+  static Corrector with_calibration(const Calibration& calibration, const GeometrySettings& settings);
 
   // Logs a line for each liberty that it takes, such as rescaling or turning the calibration.
   Correction fit(FrameShape frame) const;

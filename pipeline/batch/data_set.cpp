@@ -39,7 +39,7 @@ class SetCameras {
   }
   Corrector corrector(std::size_t camera) const {
     view(camera);  // A picture is corrected only if its camera is.
-    return {alone(camera), geometry_};
+    return Corrector::with_calibration(alone(camera), geometry_);
   }
 
   const PinholeViews& views() {
