@@ -26,6 +26,7 @@ class InputDecoders {
   // Any thread may call it, though not during accelerate_stills().
   std::unique_ptr<RunDecoder> open_picture(const DecoderSetup& setup);
   bool requires_hardware() const { return policy_.is_required(); }
+  bool decodes_jpeg_on_gpu() const { return jpeg_ != nullptr; }
   // How many pictures to decode at once.
   int picture_width() const;
 
