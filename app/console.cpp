@@ -72,7 +72,10 @@ const std::shared_ptr<ConsoleSink>& console() {
 
 }  // namespace
 
-void attach_console() { logger().sinks() = {console()}; }
+void attach_console() {
+  logger().sinks() = {console()};
+  logger().set_level(spdlog::level::info);
+}
 
 void show_status_line(const std::string& text) { console()->set_status(text.substr(0, terminal_columns() - 1)); }
 

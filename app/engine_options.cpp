@@ -18,6 +18,10 @@ void add_engine_options(CLI::App& command, EngineSettings& settings) {
   command.add_option("--gpu", settings.gpu, "The CUDA device, from 0")
       ->check(CLI::Range(0, 1023).description(""))
       ->type_name("N");
+  add_word_option<Transfer, Transfer>(
+      command, "--transfer", settings.transfer,
+      {{"auto", Transfer::automatic}, {"copy", Transfer::copy}, {"mapped", Transfer::mapped}},
+      "Copy frames to the GPU, or let it read host memory (default: auto)");
   command.add_option("--threads", settings.threads, "Threads for maps and CPU warps (default: one for each core)")
       ->check(CLI::Range(1, 1024).description(""))
       ->type_name("N");

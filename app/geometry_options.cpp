@@ -6,7 +6,6 @@
 #include "app/commands.h"
 #include "app/option_types.h"
 #include "config/document/text.h"
-#include "pipeline/geometry/map_export.h"
 
 namespace undistort::app {
 namespace {
@@ -87,13 +86,6 @@ void add_picture_options(CLI::App& command, GeometrySettings& settings, std::opt
 void add_lens_options(CLI::App& command, GeometrySettings& settings, const std::string& positional) {
   add_calibration_options(command, settings, positional);
   add_view_options(command, settings);
-}
-
-void add_geometry_options(CLI::App& command, GeometrySettings& settings) {
-  add_lens_options(command, settings);
-  command.add_option("--map", settings.map, "Use a stored map (.npy, or an ST map) in place of a calibration")
-      ->type_name("FILE");
-  settings.read_map_picture = read_st_map;
 }
 
 }  // namespace undistort::app

@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 pkg_check_modules(PARSERS REQUIRED IMPORTED_TARGET GLOBAL yaml-cpp pugixml libzip)
 
 undistort_sources(sources)
-add_library(undistort_config STATIC ${sources})
+add_library(undistort_config OBJECT ${sources})
 undistort_configure(undistort_config)
 target_link_libraries(undistort_config
   PUBLIC undistort_warp spdlog::spdlog

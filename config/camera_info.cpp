@@ -44,6 +44,13 @@ View stored_view(const View& view, int quarter_turns) {
 
 }  // namespace
 
+std::optional<std::array<double, 9>> stored_camera_matrix(const View& view, int quarter_turns) {
+  if (!view.camera.lens().is_pinhole() || (quarter_turns != 0 && view.camera.matrix().linear.x.y != 0))
+    return std::nullopt;
+  const Affine2 k = (quarter_turns == 0 ? view : stored_view(view, quarter_turns)).camera.matrix();
+  return std::array<double, 9>{k.linear.x.x, k.linear.x.y, k.offset.x, k.linear.y.x, k.linear.y.y, k.offset.y, 0, 0, 1};
+}
+
 std::string camera_info_text(const View& view, const std::string& name, int quarter_turns) {
   const bool is_pinhole = view.camera.lens().is_pinhole();
   const bool stays_upright = quarter_turns == 0 || !is_pinhole || view.camera.matrix().linear.x.y != 0;

@@ -84,6 +84,7 @@ struct Corrector::State {
     const int turns = setup.placement.quarter_turns;
     Correction correction{.focal_ratio = stored_focal_ratio(setup.eyes[0], turns),
                           .field_of_view = degrees_across(setup.eyes[0].view.camera)};
+    if (!is_side_by_side()) correction.camera_matrix = stored_camera_matrix(setup.eyes[0].view, turns);
     for (const Eye& eye : setup.eyes) {
       const bool is_right = settings.stereo == Stereo::right || !correction.mappings.empty();
       const std::string name = settings.stereo == Stereo::off ? "camera" : is_right ? "right" : "left";
@@ -139,6 +140,11 @@ Correction Corrector::refit(FrameShape first, FrameShape frame) const {
   const Reframing source{now.stored_from_calibrated() * inverse(before.stored_from_calibrated()), picture.size};
   for (auto& mapping : correction.mappings) mapping = reframed(mapping, source, {{}, mapping->output_size()});
   return correction;
+}
+
+Eye Corrector::eye(std::optional<Size> frame) const {
+  if (!state_->rig || state_->is_side_by_side()) throw UsageError("points need the calibration of one camera");
+  return state_->rig->eye(frame);
 }
 
 std::vector<std::filesystem::path> Corrector::input_files() const { return state_->settings.files(); }

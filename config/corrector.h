@@ -9,6 +9,7 @@
 #include "config/calibration.h"
 #include "config/geometry_settings.h"
 #include "warp/mapping.h"
+#include "warp/view/view.h"
 
 namespace undistort {
 
@@ -32,6 +33,7 @@ struct Correction {
   std::vector<CameraFile> camera_files;
   // The output's focal length over the source's, each as a share of its frame's width; none if either has none.
   std::optional<double> focal_ratio;
+  std::optional<std::array<double, 9>> camera_matrix;  // Of a single pinhole view.
   std::optional<double> field_of_view;  // Degrees across the view, as --fov counts them; none for a stored map.
 
   Size output_size() const {
@@ -54,6 +56,9 @@ class Corrector {
   Correction fit(FrameShape frame) const;
   // For a size change in mid-stream: the output of fit(first), exactly, drawn from frames of another shape.
   Correction refit(FrameShape first, FrameShape frame) const;
+
+  // For points of one camera, in frames of this size or else of the calibration's.
+  Eye eye(std::optional<Size> frame) const;
 
   // The files that it was read from, which no output may replace.
   std::vector<std::filesystem::path> input_files() const;

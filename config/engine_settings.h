@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "warp/sampling.h"
+#include "warp/transfer.h"
 
 namespace undistort {
 
@@ -18,6 +19,7 @@ struct EngineSettings {
   int gpu = -1;     // CUDA's device number, which implies that backend; -1 is the first, if any.
   int threads = 0;  // For the CPU backend and for building maps; 0 is one for each core.
   std::size_t pinned_memory = std::size_t{1} << 30;  // Bytes. Past this, buffers are pageable and slower.
+  Transfer transfer = Transfer::automatic;
   double expected_pixels = std::numeric_limits<double>::infinity();  // In all frames of the job.
   int expected_files = 1;                                            // Which the CPU would decode side by side.
 };

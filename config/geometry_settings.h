@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -7,10 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "warp/view/stored_mapping.h"
 #include "warp/view/view_options.h"
 
 namespace undistort {
+
+struct StoredMap;
 
 // Which pictures of a stereo pair a frame holds.
 enum class Stereo : std::uint8_t { off, left, right, side_by_side };
@@ -21,9 +23,17 @@ enum class ModelChoice : std::uint8_t { from_file, radtan, fisheye };
 // How the camera made frames of another aspect ratio than its calibration's. If that is unknown, they are refused.
 enum class AspectChange : std::uint8_t { unknown, cropped, stretched };
 
+// A calibration as OpenCV gives it.
+struct Intrinsics {
+  std::array<double, 9> matrix{};  // K, row by row.
+  std::vector<double> distortion;  // D: 4, 5, 8, 12 or 14 numbers, or 4 with ModelChoice::fisheye.
+  std::optional<Size> size;        // Of the pictures that it was made from. Without it, any frame counts as that size.
+};
+
 // Everything that decides where pixels go.
 struct GeometrySettings {
   std::filesystem::path calibration;
+  std::optional<Intrinsics> intrinsics;  // In place of a file.
   // For a pair: the right camera's file, or OpenCV's extrinsics.
   std::filesystem::path second_calibration;
   // A name or an index from 0; for a pair, two with a comma between. Needed if the file's cameras differ.

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "config/geometry_settings.h"
+#include "warp/view/stored_mapping.h"
 
 namespace undistort {
 

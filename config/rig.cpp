@@ -14,7 +14,25 @@
 namespace undistort {
 namespace {
 
+// Written out, the numbers get all the checks that a file's do.
+Calibration calibration_from(const Intrinsics& intrinsics) {
+  std::string text = fmt::format("camera_matrix: [{}]\ndistortion_coefficients: [{}]\n",
+                                 fmt::join(intrinsics.matrix, ", "), fmt::join(intrinsics.distortion, ", "));
+  if (intrinsics.size)
+    text += fmt::format("image_width: {}\nimage_height: {}\n", intrinsics.size->width, intrinsics.size->height);
+  return parse_calibration({{"K and D", text}});
+}
+
+// Without a model, K and D mean what they mean to cv::undistort.
+GeometrySettings with_settled_model(GeometrySettings settings) {
+  if (settings.intrinsics && settings.model == ModelChoice::from_file) settings.model = ModelChoice::radtan;
+  return settings;
+}
+
 Calibration read_named_calibration(const GeometrySettings& settings) {
+  if (settings.intrinsics && !settings.calibration.empty())
+    throw UsageError("give a calibration file or K and D, not both");
+  if (settings.intrinsics) return calibration_from(*settings.intrinsics);
   if (settings.calibration.empty()) throw UsageError("give a calibration with -c, or a stored map with --map");
   std::vector paths{settings.calibration};
   if (!settings.second_calibration.empty()) paths.push_back(settings.second_calibration);
@@ -62,7 +80,7 @@ void check_direction(const Eye& eye) {
 
 }  // namespace
 
-Rig::Rig(const GeometrySettings& settings) : Rig(read_named_calibration(settings), settings) {}
+Rig::Rig(const GeometrySettings& settings) : Rig(read_named_calibration(settings), with_settled_model(settings)) {}
 
 Rig::Rig(const Calibration& calibration, const GeometrySettings& settings)
     : settings_(settings), origin_(calibration.origin), format_(calibration.format) {

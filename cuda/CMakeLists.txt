@@ -7,7 +7,7 @@ if(NOT NVJPEG_INCLUDE_DIR)
   message(STATUS "nvjpeg.h was not found: JPEG is coded on the CPU")
   list(FILTER sources EXCLUDE REGEX "/jpeg/[^/]*$")
 endif()
-add_library(undistort_cuda STATIC ${sources})
+add_library(undistort_cuda OBJECT ${sources})
 undistort_configure(undistort_cuda)
 # Debian 12's CMake does not know that nvcc has C++20.
 target_compile_options(undistort_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --expt-relaxed-constexpr --threads=0>)

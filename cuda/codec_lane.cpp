@@ -25,21 +25,19 @@ const Cuvid& cuvid() {
 
 class CudaCodecLane : public CodecLane {
  public:
-  explicit CudaCodecLane(int device) : device_(device) {
-    SharedLibrary("libcuda.so.1").function<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent")(&context_);
-  }
+  explicit CudaCodecLane(int device) : device_(device) {}
 
   void* context() const override { return context_; }
   void* stream() const override { return stream_.get(); }
 
   void unpack(ConstPlaneView luma, ConstPlaneView chroma, const FrameView& planar) override {
-    select_gpu(device_);
+    const GpuScope scope(device_);
     launch_unpack(luma, chroma, planar, stream_.get());
     check(cudaStreamSynchronize(stream_.get()), "take a frame from the decoder");
   }
 
   bool is_damaged(void* decoder, int picture) override {
-    select_gpu(device_);
+    const GpuScope scope(device_);
     CUVIDGETDECODESTATUS report{};
     return cuvid().get_status(decoder, picture, &report) == CUDA_SUCCESS &&
            (report.decodeStatus == cuvidDecodeStatus_Error || report.decodeStatus == cuvidDecodeStatus_Error_Concealed);
@@ -48,13 +46,13 @@ class CudaCodecLane : public CodecLane {
  private:
   int device_;
   Stream stream_ = make_stream();
-  CUcontext context_ = nullptr;
+  void* context_ = current_context();
 };
 
 }  // namespace
 
 int count_video_engines(int device) {
-  select_gpu(device);
+  const GpuScope scope(device);
   CUVIDDECODECAPS abilities{.eCodecType = cudaVideoCodec_H264, .eChromaFormat = cudaVideoChromaFormat_420};
   try {
     if (cuvid().get_capabilities(&abilities) != CUDA_SUCCESS || abilities.bIsSupported == 0) return 0;
@@ -65,7 +63,7 @@ int count_video_engines(int device) {
 }
 
 std::unique_ptr<CodecLane> make_codec_lane(int device) {
-  select_gpu(device);
+  const GpuScope scope(device);
   return std::make_unique<CudaCodecLane>(device);
 }
 

@@ -36,17 +36,39 @@ class Slabs {
   std::size_t used_ = 0;
 };
 
+class StreamMark : public Job {
+ public:
+  explicit StreamMark(cudaStream_t stream) { check(cudaEventRecord(event_.get(), stream), "record an event"); }
+  ~StreamMark() override { cudaEventSynchronize(event_.get()); }
+  StageTimes wait() override {
+    check(cudaEventSynchronize(event_.get()), "finish a frame");
+    return {};
+  }
+
+ private:
+  Event event_ = make_untimed_event();
+};
+
 class CudaGpu : public Gpu {
  public:
   explicit CudaGpu(int device) : device_(device) {}
 
   Buffer allocate(std::size_t bytes) override { return ring_.take(bytes); }
   std::size_t free_bytes() override {
-    select_gpu(device_);
+    const GpuScope scope(device_);
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "describe the GPU");
     return free;
+  }
+  Buffer pin(void* data, std::size_t bytes) override {
+    const GpuScope scope(device_);
+    check(cudaHostRegister(data, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped), "pin the memory");
+    return {static_cast<std::uint8_t*>(data), cudaHostUnregister};
+  }
+  std::unique_ptr<Job> mark(void* stream) override {
+    const GpuScope scope(device_);
+    return std::make_unique<StreamMark>(static_cast<cudaStream_t>(stream));
   }
   int video_engines() override { return count_video_engines(device_); }
   std::unique_ptr<CodecLane> open_lane() override { return make_codec_lane(device_); }
@@ -61,7 +83,7 @@ class CudaGpu : public Gpu {
   int device_;
   Slabs slabs_;
   BufferRing ring_{[this](std::size_t bytes) {
-    select_gpu(device_);
+    const GpuScope scope(device_);
     return slabs_.cut(bytes);
   }};
   std::once_flag jpeg_tried_;

@@ -65,7 +65,7 @@ void add_jobs(const Pass& pass, const Staging& staging, StagedLaunch& launch, cu
   for (int first = 0; first < pass.target_count; first += channels * planes_in_job(pass, first)) {
     const bool is_pair = channels * planes_in_job(pass, first) == 2;
     StagedJob& place = is_pair ? launch.pair : launch.single;
-    if (place.map.rows > 0) launch_staged(std::exchange(launch, {}), stream);
+    if (place.map.rows > 0) launch_staged(std::exchange(launch, {.stack = launch.stack}), stream);
     place = make_job(pass, staging, first);
     if (!is_pair) launch.channels = channels;
     launch.type = pass.target_type;
@@ -116,18 +116,21 @@ DeviceWarp::Step DeviceWarp::upload(const WarpPlan::Step& step, int tiles_per_pr
   return on_device;
 }
 
-void DeviceWarp::launch(const ConstFrameView& source, const FrameView& output, cudaStream_t stream) const {
+void DeviceWarp::launch_stack(const ConstFrameView& source, const FrameView& output, const FrameStack& stack,
+                              cudaStream_t stream) const {
+  const bool stays_aligned = stack.source_stride % chunk_bytes == 0 && stack.output_stride % chunk_bytes == 0;
   for (const std::vector<Step>& picture : pictures_) {
-    StagedLaunch staged;
+    StagedLaunch staged{.stack = stack};
     for (const Step& step : picture) {
       const Pass pass = bind_frames(step.pass, source, output);
-      if (!can_stage(pass) || step.shrinking_count == pass.map.tile_count()) {
-        launch_general(pass, nullptr, pass.map.tile_count(), stream);
+      if (!stays_aligned || !can_stage(pass) || step.shrinking_count == pass.map.tile_count()) {
+        launch_general(pass, nullptr, pass.map.tile_count(), stack, stream);
         continue;
       }
       add_jobs(pass, step.staging, staged, stream);
       if (step.shrinking_count > 0) {
-        launch_general(pass, reinterpret_cast<const int*>(step.shrinking_tiles.get()), step.shrinking_count, stream);
+        launch_general(pass, reinterpret_cast<const int*>(step.shrinking_tiles.get()), step.shrinking_count, stack,
+                       stream);
       }
     }
     launch_staged(staged, stream);

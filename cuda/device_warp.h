@@ -15,7 +15,11 @@ class DeviceWarp {
 
   // Enqueues and returns, without allocating. The frames are in device memory, which must live until `stream` has done
   // the work. Planes whose pointers and pitches are multiples of 16, with whole last rows, take the tuned kernel.
-  void launch(const ConstFrameView& source, const FrameView& output, cudaStream_t stream) const;
+  void launch(const ConstFrameView& source, const FrameView& output, cudaStream_t stream) const {
+    launch_stack(source, output, {}, stream);
+  }
+  void launch_stack(const ConstFrameView& source, const FrameView& output, const FrameStack& stack,
+                    cudaStream_t stream) const;
 
  private:
   struct Step {

@@ -1,7 +1,10 @@
 #include "cuda/runtime.h"
 
+#include <cuda.h>
+
 #include <cstring>
 
+#include "cuda/shared_library.h"
 #include "warp/error.h"
 
 namespace undistort::cuda {
@@ -14,6 +17,25 @@ void check(cudaError_t status, const char* action) {
 
 void select_gpu(int device) { check(cudaSetDevice(device), "select the GPU"); }
 
+void* current_context() {
+  static const auto get = SharedLibrary("libcuda.so.1").function<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+  CUcontext context = nullptr;
+  return get(&context) == CUDA_SUCCESS ? context : nullptr;
+}
+
+GpuScope::GpuScope(int device) {
+  // Going back to device 0 in a thread that has used none would start that GPU.
+  int current = -1;
+  if (current_context() != nullptr) check(cudaGetDevice(&current), "select the GPU");
+  if (current == device) return;
+  select_gpu(device);
+  previous_ = current;
+}
+
+GpuScope::~GpuScope() {
+  if (previous_ >= 0) cudaSetDevice(previous_);
+}
+
 Stream make_stream() {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
@@ -23,6 +45,12 @@ Stream make_stream() {
 Event make_event() {
   cudaEvent_t event = nullptr;
   check(cudaEventCreate(&event), "create an event");
+  return Event(event);
+}
+
+Event make_untimed_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
   return Event(event);
 }
 

@@ -29,9 +29,26 @@ using DeviceMemory = std::unique_ptr<std::uint8_t, DeviceFree>;
 // Makes it the calling thread's current device.
 void select_gpu(int device);
 
+// The same while it lives. A thread that was using another GPU then goes on with that one.
+class GpuScope {
+ public:
+  explicit GpuScope(int device);
+  ~GpuScope();
+  GpuScope(const GpuScope&) = delete;
+  GpuScope& operator=(const GpuScope&) = delete;
+
+ private:
+  int previous_ = -1;
+};
+
+// A CUcontext; null if the thread has used no GPU yet.
+void* current_context();
+
 // All of these act on the calling thread's current device.
 Stream make_stream();
 Event make_event();
+// Quicker to record and to wait for.
+Event make_untimed_event();
 // Zeroed, since kernels read the padding after a row.
 DeviceMemory allocate_device(std::size_t bytes);
 // Complete on return, whichever stream reads it. Null for no bytes.

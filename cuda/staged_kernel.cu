@@ -60,7 +60,8 @@ class TileRows {
     __shared__ float4 all_terms[block_warps][8];
     float4* terms = all_terms[team_.index];
     if (team_.rank < 8) __pipeline_memcpy_async(terms + team_.rank, tile_.x + 4 * team_.rank, chunk_bytes);
-    const Window window(job_, header_, team_, shared + team_.index * Planes * job_.staging.plane_bytes);
+    const Window window(job_, header_, team_, shared + team_.index * Planes * job_.staging.plane_bytes,
+                        source_offset());
     const auto route = static_cast<Route>(header_.route);
     if (route > Route::edge) return run_rarer_routes(route, window, terms);
 
@@ -83,6 +84,8 @@ class TileRows {
   static constexpr int code_byte = PixelSampler::code_byte;
   static constexpr bool is_light = filter_radius(Filter) == 1 && sizeof(P) <= 4;
   static constexpr int rows_at_once = !is_light ? 2 : sizeof(P) * Planes == 1 ? 8 : 4;
+
+  __device__ __forceinline__ std::ptrdiff_t source_offset() const { return blockIdx.z * launch_.stack.source_stride; }
 
   __device__ __forceinline__ void run_rarer_routes(Route route, const Window& window, const float4* terms) const {
     if (route == Route::checked) window.template start_copy<false>();
@@ -126,7 +129,8 @@ class TileRows {
     float values[Planes * Channels];
 #pragma unroll
     for (int p = 0; p < Planes; ++p) {
-      const scalar::ClampedPlane<T> plane{job_.source[p], job_.source_pitch, job_.source_size, Channels};
+      const scalar::ClampedPlane<T> plane{job_.source[p] + source_offset(), job_.source_pitch, job_.source_size,
+                                          Channels};
       scalar::sample<Filter, Channels, alignof(P)>(plane, scalar::coordinate(header_.left, x),
                                                    scalar::coordinate(header_.top, y), values + p * Channels);
     }
@@ -139,7 +143,8 @@ class TileRows {
   }
 
   __device__ __forceinline__ std::uint8_t* first_pixel(int plane) const {
-    return row_at(job_.target[plane] + x_ * static_cast<int>(sizeof(P)), y_, job_.target_pitch);
+    return row_at(job_.target[plane] + blockIdx.z * launch_.stack.output_stride + x_ * static_cast<int>(sizeof(P)), y_,
+                  job_.target_pitch);
   }
 
   __device__ __forceinline__ static unsigned packed_bytes(const unsigned* codes) {
@@ -296,7 +301,7 @@ __global__ void __launch_bounds__(tile_side* block_warps, resident_blocks<T, Fil
 }  // namespace
 
 void launch_staged(const StagedLaunch& launch, cudaStream_t stream) {
-  dim3 grid(0, 0);
+  dim3 grid(0, 0, launch.stack.count);
   int shared_bytes = 0;
   for (const StagedJob* job : {&launch.single, &launch.pair}) {
     const int tiles_per_block = block_warps >> job->staging.warps_per_tile_log2;

@@ -5,6 +5,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include "warp/image.h"
 #include "warp/kernel/filter.h"
 #include "warp/kernel/pass.h"
 
@@ -53,6 +54,7 @@ struct StagedLaunch {
   float high = 0;  // The largest code.
   int shift = 0;
   float inverse_stored_high = 0;
+  FrameStack stack;
 };
 
 void launch_staged(const StagedLaunch& launch, cudaStream_t stream);

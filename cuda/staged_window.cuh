@@ -44,13 +44,15 @@ struct Team {
 template <class P, int Planes, int Radius>
 class StagedWindow {
  public:
-  __device__ __forceinline__ StagedWindow(const StagedJob& job, const TileHeader& tile, const Team& team, unsigned base)
+  __device__ __forceinline__ StagedWindow(const StagedJob& job, const TileHeader& tile, const Team& team, unsigned base,
+                                          std::ptrdiff_t frame_offset)
       : job_(job),
         team_(team),
         window_{tile.left + 1 - Radius, tile.top + 1 - Radius, tile.width + 2 * Radius - 1,
                 tile.height + 2 * Radius - 1},
         first_byte_(window_.left * pixel_bytes & -chunk_bytes),
-        base_(base) {}
+        base_(base),
+        frame_offset_(frame_offset) {}
 
   // The address of the window's first tap.
   __device__ __forceinline__ unsigned corner() const { return address_of(window_.left); }
@@ -66,11 +68,13 @@ class StagedWindow {
     const int first_row = team_.rank >> staging.row_threads_log2;
     const int end = window_.top + window_.height;
     unsigned to = base_ + first_row * staging.pitch + in_row;
-    std::ptrdiff_t from = static_cast<std::ptrdiff_t>(window_.top + first_row) * job_.source_pitch + byte;
+    const std::ptrdiff_t in_first_row = frame_offset_ + byte;
+    std::ptrdiff_t from = static_cast<std::ptrdiff_t>(window_.top + first_row) * job_.source_pitch + in_first_row;
 #pragma unroll 1
     for (int y = window_.top + first_row; y < end; y += row_step) {
       if (!Inside)
-        from = static_cast<std::ptrdiff_t>(min(max(y, 0), job_.source_size.height - 1)) * job_.source_pitch + byte;
+        from =
+            static_cast<std::ptrdiff_t>(min(max(y, 0), job_.source_size.height - 1)) * job_.source_pitch + in_first_row;
 #pragma unroll
       for (int p = 0; p < Planes; ++p) {
         __pipeline_memcpy_async(shared_at<uint4>(to + p * staging.plane_bytes), job_.source[p] + from, chunk_bytes);
@@ -115,6 +119,7 @@ class StagedWindow {
   Window window_;
   int first_byte_;
   unsigned base_;
+  std::ptrdiff_t frame_offset_;
 };
 
 }  // namespace undistort::cuda

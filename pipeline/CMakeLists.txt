@@ -1,10 +1,11 @@
-add_library(undistort_core STATIC undistorter.cpp)
-add_library(undistort::core ALIAS undistort_core)
-undistort_configure(undistort_core)
-target_link_libraries(undistort_core PUBLIC undistort_config)
+set(parts undistort_warp undistort_config)
 if(UNDISTORT_HAS_CUDA)
-  target_link_libraries(undistort_core PUBLIC undistort_cuda)
+  list(APPEND parts undistort_cuda)
 endif()
+undistort_library(core engine.cpp frame_stream.cpp tensor.cpp undistorter.cpp)
+target_include_directories(undistort_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+# Within this tree, the parts' own headers are used too.
+target_link_libraries(undistort_core PRIVATE ${parts} INTERFACE "$<BUILD_INTERFACE:${parts}>")
 
 if(UNDISTORT_VIDEO)
   pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET GLOBAL libavformat>=59.27 libavcodec libavutil libswscale
@@ -14,14 +15,12 @@ if(UNDISTORT_VIDEO)
   find_package(nlohmann_json REQUIRED)
 
   undistort_sources(sources)
-  list(FILTER sources EXCLUDE REGEX "/undistorter\\.cpp$")
-  add_library(undistort_video STATIC ${sources})
-  add_library(undistort::video ALIAS undistort_video)
-  undistort_configure(undistort_video)
+  list(FILTER sources EXCLUDE REGEX "/pipeline/(engine|frame_stream|tensor|undistorter)\\.cpp$")
+  undistort_library(video ${sources})
   target_link_libraries(undistort_video PUBLIC undistort::core
                         PRIVATE PkgConfig::FFMPEG PkgConfig::STILLS PkgConfig::SDL nlohmann_json::nlohmann_json
                                 PkgConfig::PARSERS ${CMAKE_DL_LIBS})
   if(UNDISTORT_SANITIZE)
-    target_sources(undistort_video INTERFACE ${PROJECT_SOURCE_DIR}/cmake/sanitizer_suppressions.cpp)
+    target_sources(undistort_video INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cmake/sanitizer_suppressions.cpp>)
   endif()
 endif()

@@ -1,6 +1,6 @@
 #include "pipeline/backend_start.h"
 
-#include "pipeline/undistorter.h"
+#include "pipeline/engine.h"
 
 namespace undistort {
 

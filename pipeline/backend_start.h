@@ -3,14 +3,12 @@
 #include <functional>
 #include <future>
 
-#include "config/engine_settings.h"
+#include "pipeline/run_settings.h"
 #include "warp/backend.h"
 
 namespace undistort {
 
 class JpegModels;
-
-using BackendFactory = std::function<std::unique_ptr<Backend>(const EngineSettings&)>;
 
 // Starts a backend beside the opening of an input: at once if the settings leave no choice, or else as soon as the job
 // is known to be long enough for a GPU. One thread at a time may use it.

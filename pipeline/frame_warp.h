@@ -1,8 +1,8 @@
 #pragma once
 
 #include "pipeline/encode/picture_format.h"
+#include "pipeline/engine.h"
 #include "pipeline/ffmpeg/convert.h"
-#include "pipeline/undistorter.h"
 
 namespace undistort {
 

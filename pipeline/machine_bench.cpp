@@ -8,9 +8,9 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "pipeline/engine.h"
 #include "pipeline/output_file.h"
 #include "pipeline/undistort_file.h"
-#include "pipeline/undistorter.h"
 #include "warp/cpu/cpu_backend.h"
 #include "warp/error.h"
 #include "warp/plan.h"

@@ -3,7 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
@@ -13,6 +15,10 @@
 #include "config/geometry_settings.h"
 
 namespace undistort {
+
+class Backend;
+// Stands in for the choice of a backend.
+using BackendFactory = std::function<std::unique_ptr<Backend>(const EngineSettings&)>;
 
 // `automatic` decodes on the GPU whatever it decodes exactly; `hardware` fails rather than fall back.
 enum class DecoderChoice : std::uint8_t { automatic, hardware, software };

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "pipeline/encode/sink.h"
+#include "pipeline/engine.h"
 #include "pipeline/run_stats.h"
-#include "pipeline/undistorter.h"
 
 namespace undistort {
 

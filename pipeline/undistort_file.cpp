@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "config/log.h"
+#include "pipeline/batch_loan.h"
 #include "pipeline/display/preview.h"
 #include "pipeline/encode/encoder_setup.h"
 #include "pipeline/ffmpeg/byte_stream.h"
@@ -18,16 +19,8 @@
 namespace undistort {
 namespace {
 
-constexpr double max_seconds = 1e9;
-
 void check_settings(const FileSettings& settings) {
-  const Selection& selection = settings.selection;
-  const auto is_time = [](double seconds) { return seconds >= 0 && seconds <= max_seconds; };
-  if (!is_time(selection.start)) throw UsageError("--start must be from 0 to 1e9 seconds");
-  if (selection.duration && !(is_time(*selection.duration) && *selection.duration > 0)) {
-    throw UsageError("--duration must be above 0 and at most 1e9 seconds");
-  }
-  if (selection.every < 1) throw UsageError("--every must be 1 or more");
+  check_selection(settings.selection);
   if (settings.routes.empty() || settings.routes.size() > 2) throw UsageError("give one input, or a stereo pair");
 
   OutputClaims claims;
@@ -55,22 +48,6 @@ struct Route {
   explicit Route(const FileRoute& route) : files(route) {}
   const AVFrame& first_frame() const { return *opening.back().frame; }
 };
-
-// Only a decoded frame tells the true size and format.
-void read_first_frame(Route& route, const FileSettings& settings) {
-  while (route.opening.empty() || !route.opening.back().frame) {
-    std::optional<Picture> picture = route.source->read();
-    if (picture) {
-      route.opening.push_back(std::move(*picture));
-      continue;
-    }
-    const std::filesystem::path& name = route.source->info().name;
-    if (!route.source->damage().empty()) throw Error(route.source->damage().lines(name).front());
-    if (settings.selection.start > 0)
-      throw UsageError(name.string() + ": has no frame in the time that --start and --duration choose");
-    throw Error(name.string() + ": has no frame that can be decoded");
-  }
-}
 
 void start_engine(Route& route, const EngineSettings& settings, const BatchLoan* batch) {
   const FrameShape first{size_of(route.first_frame()), route.source->info().quarter_turns};
@@ -160,7 +137,7 @@ class FileRun {
       openings.emplace_back([&] {
         route.source = open_source({route.files.input, settings_, route.ring, *route.backend,
                                     is_fast_sink(route.files.output, settings_.encode), unblock_.get_token()});
-        read_first_frame(route, settings_);
+        route.opening = read_first_frame(*route.source, settings_.selection);
         start_engine(route, settings_.engine, control_.batch);
       });
     }

@@ -6,25 +6,17 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/backend_start.h"
 #include "pipeline/file_settings.h"
 #include "pipeline/run_stats.h"
-#include "pipeline/undistorter.h"
+#include "warp/error.h"
 
 namespace undistort {
+
+struct BatchLoan;
 
 struct Progress {
   std::int64_t frames = 0;
   std::int64_t expected_frames = 0;  // An estimate; 0 if there is none.
-};
-
-// What the run of one file borrows from a batch, which also writes the camera files and gives the output its name.
-struct BatchLoan {
-  Backend& backend;
-  JpegModels& jpeg_models;
-  // In place of the settings' geometry: an engine on that backend, holding the view for a first frame of this shape.
-  std::function<std::shared_ptr<Undistorter>(FrameShape)> engine_for;
-  std::filesystem::path working_path;  // Receives the output, whole or not.
 };
 
 // How a caller follows and steers a run.
@@ -33,7 +25,7 @@ struct RunControl {
   std::stop_token interrupt;
   // Called when all is set up and after each frame, on the pipeline's threads, one at a time.
   std::function<void(Progress)> on_progress;
-  // Stands in for make_backend().
+  // The rest is for tests and batches.
   BackendFactory backend;
   const BatchLoan* batch = nullptr;
 };
@@ -46,8 +38,9 @@ struct FileReport {
   std::vector<std::filesystem::path> partial_outputs;  // After an interruption: each route's file or folder.
 };
 
-// Corrects files. Throws UsageError or Error, and then leaves no output. From its first call, FFmpeg's log goes to
-// logger() at debug level. A program that writes to pipes should ignore SIGPIPE.
+// Corrects files, and returns when that is done. Runs on several threads share nothing. Throws UsageError or Error, and
+// then leaves no output. From its first call, FFmpeg's log goes to logger() at debug level. A program that writes to
+// pipes should ignore SIGPIPE.
 FileReport undistort_file(const FileSettings& settings, const RunControl& control = {});
 
 }  // namespace undistort

@@ -1,29 +1,20 @@
 #include "pipeline/undistorter.h"
 
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
 #include <mutex>
 
-#include "config/log.h"
+#include "config/points.h"
+#include "pipeline/engine.h"
 #include "pipeline/recent_cache.h"
-#include "warp/cpu/cpu_backend.h"
-#include "warp/error.h"
+#include "warp/gpu.h"
 #include "warp/map/positions.h"
 #include "warp/plan.h"
-
-#ifdef UNDISTORT_HAS_CUDA
-#include "cuda/cuda_backend.h"
-#endif
+#include "warp/view/camera_mapping.h"
 
 namespace undistort {
 namespace {
-
-std::unique_ptr<Backend> make_gpu_backend([[maybe_unused]] const EngineSettings& settings) {
-#ifdef UNDISTORT_HAS_CUDA
-  return make_cuda_backend(std::max(settings.gpu, 0), settings.pinned_memory);
-#else
-  throw Error("this build has no CUDA backend");
-#endif
-}
 
 // Keeps its warp alive, should that leave the cache.
 class HeldJob : public Job {
@@ -45,48 +36,28 @@ void check_planes(const ConstFrameView& frame) {
       throw UsageError(fmt::format("plane {} of a {} {} frame is missing or has too small a pitch", p,
                                    to_string(frame.format.size), layout->name));
     }
+    if ((reinterpret_cast<std::uintptr_t>(plane.data) | plane.pitch) % layout->sample_bytes() != 0) {
+      throw UsageError(fmt::format("plane {} of a {} frame is not aligned to its samples", p, layout->name));
+    }
   }
+}
+
+void check_frames(const ConstFrameView& source, const FrameView& output) {
+  check_planes(source);
+  check_planes(output);
+  if (source.planes[0].data == output.planes[0].data) throw UsageError("a frame cannot be corrected in place");
+}
+
+void move_points(const Eye& eye, std::span<Point> points, int threads) {
+  constexpr std::size_t fewest_for_threads = 1 << 15;
+  std::vector<Vec2> moving(points.size());
+  std::ranges::transform(points, moving.begin(), [](Point point) { return Vec2{point.x, point.y}; });
+  ThreadPool pool(points.size() < fewest_for_threads ? 1 : threads);
+  map_points(eye, moving, pool);
+  std::ranges::transform(moving, points.begin(), [](Vec2 point) { return Point{point.x, point.y}; });
 }
 
 }  // namespace
-
-bool is_too_short_for_gpu(const EngineSettings& settings) {
-  constexpr double gpu_start_seconds = 0.7;       // With its codecs, and their end.
-  constexpr double core_pixels_per_second = 1e8;  // Decoded and warped.
-  constexpr int useful_cores = 6;                 // Decoding a short clip gains little from more.
-  const int cores =
-      std::min(settings.threads > 0 ? settings.threads : available_cores(), useful_cores * settings.expected_files);
-  return settings.backend == BackendChoice::automatic && settings.gpu < 0 &&
-         settings.expected_pixels < gpu_start_seconds * core_pixels_per_second * cores;
-}
-
-int count_gpus() {
-#ifdef UNDISTORT_HAS_CUDA
-  return count_cuda_devices();
-#else
-  return 0;
-#endif
-}
-
-std::unique_ptr<Backend> make_backend(const EngineSettings& settings) {
-  if (settings.backend == BackendChoice::cpu && settings.gpu >= 0) throw UsageError("the CPU backend uses no GPU");
-  std::string reason;
-  if (is_too_short_for_gpu(settings)) {
-    reason = " (the job is too short to gain from a GPU)";
-  } else if (settings.backend != BackendChoice::cpu) {
-    try {
-      auto backend = make_gpu_backend(settings);
-      logger().info("using the GPU: {}", backend->device());
-      return backend;
-    } catch (const Error& error) {
-      if (settings.backend == BackendChoice::cuda || settings.gpu >= 0) throw;
-      reason = fmt::format(" ({})", error.what());
-    }
-  }
-  auto backend = make_cpu_backend(std::make_shared<ThreadPool>(settings.threads));
-  logger().info("using the CPU: {}{}", backend->device(), reason);
-  return backend;
-}
 
 struct Undistorter::State {
   State(Corrector given_corrector, const EngineSettings& given_engine, std::shared_ptr<Backend> given_backend)
@@ -95,17 +66,37 @@ struct Undistorter::State {
   // Call these with the mutex held.
   Correction correction(Size source) {
     return corrections.get(source, [&] {
+      if (std::min(source.width, source.height) < 1 || std::max(source.width, source.height) > max_frame_side) {
+        throw UsageError(fmt::format("a frame is {}, but sides run from 1 to {}", to_string(source), max_frame_side));
+      }
       if (!held) return corrector.fit({source});
       return source == held->size ? corrector.fit(*held) : corrector.refit(*held, {source, held->quarter_turns});
     });
   }
   std::shared_ptr<Warp> warp(const FrameFormat& source, const FrameFormat& output) {
+    for (const auto& [formats, kept] : kept_warps) {
+      if (formats.first == source && formats.second == output) return kept;
+    }
     return warps.get({source, output}, [&] {
       ThreadPool pool(engine.threads);
       return backend->prepare(std::make_shared<const WarpPlan>(
           make_plan(correction(source.size).mappings, source, output, engine.sampling, pool)));
     });
   }
+
+  // These take the mutex.
+  Warp& kept_warp(const FrameFormat& source, const FrameFormat& output) {
+    const std::lock_guard lock(mutex);
+    const std::shared_ptr<Warp> found = warp(source, output);
+    if (std::ranges::count(kept_warps, found, &KeptWarp::second) == 0) kept_warps.push_back({{source, output}, found});
+    return *found;
+  }
+  Eye eye(std::optional<Size> source) {
+    const std::lock_guard lock(mutex);
+    return eyes.get(source, [&] { return corrector.eye(source); });
+  }
+
+  using KeptWarp = std::pair<std::pair<FrameFormat, FrameFormat>, std::shared_ptr<Warp>>;
 
   const Corrector corrector;
   const EngineSettings engine;
@@ -115,6 +106,8 @@ struct Undistorter::State {
   std::optional<FrameShape> held;
   RecentCache<Size, Correction> corrections;
   RecentCache<std::pair<FrameFormat, FrameFormat>, std::shared_ptr<Warp>> warps;
+  std::vector<KeptWarp> kept_warps;  // A captured graph may point into their maps.
+  RecentCache<std::optional<Size>, Eye> eyes;
 };
 
 Undistorter::Undistorter(const GeometrySettings& geometry, const EngineSettings& engine) {
@@ -147,8 +140,31 @@ Correction Undistorter::correction(Size source) {
 
 FrameFormat Undistorter::output_format(const FrameFormat& source) {
   FrameFormat output = source;
-  output.size = correction(source.size).output_size();
+  output.size = output_size(source.size);
   return output;
+}
+
+bool Undistorter::uses_gpu() const { return state_->backend->gpu() != nullptr; }
+
+std::optional<Size> Undistorter::calibrated_size() const { return state_->corrector.natural_size(); }
+
+Size Undistorter::output_size(Size source) { return correction(source).output_size(); }
+
+std::optional<std::array<double, 9>> Undistorter::camera_matrix(Size source) {
+  return correction(source).camera_matrix;
+}
+
+Buffer Undistorter::register_memory(void* data, std::size_t bytes) {
+  Gpu* gpu = state_->backend->gpu();
+  return gpu != nullptr ? gpu->pin(data, bytes) : Buffer(static_cast<std::uint8_t*>(data), [](std::uint8_t*) {});
+}
+
+void Undistorter::to_output(std::span<Point> points, std::optional<Size> source) {
+  move_points(reversed(state_->eye(source)), points, state_->engine.threads);
+}
+
+void Undistorter::to_source(std::span<Point> points, std::optional<Size> source) {
+  move_points(state_->eye(source), points, state_->engine.threads);
 }
 
 Buffer Undistorter::allocate(std::size_t bytes) { return state_->backend->allocate(bytes); }
@@ -156,9 +172,7 @@ Buffer Undistorter::allocate(std::size_t bytes) { return state_->backend->alloca
 Frame Undistorter::allocate(const FrameFormat& format) { return ring_frame(*state_->backend, format); }
 
 std::unique_ptr<Job> Undistorter::submit(const ConstFrameView& source, const FrameView& output) {
-  check_planes(source);
-  check_planes(output);
-  if (source.planes[0].data == output.planes[0].data) throw UsageError("a frame cannot be corrected in place");
+  check_frames(source, output);
   std::unique_lock lock(state_->mutex);
   const std::shared_ptr<Warp> warp = state_->warp(source.format, output.format);
   lock.unlock();
@@ -166,6 +180,25 @@ std::unique_ptr<Job> Undistorter::submit(const ConstFrameView& source, const Fra
 }
 
 void Undistorter::process(const ConstFrameView& source, const FrameView& output) { submit(source, output)->wait(); }
+
+Frame Undistorter::process(const ConstFrameView& source) {
+  check_planes(source);
+  Frame output = allocate(output_format(source.format));
+  process(source, output.view);
+  return output;
+}
+
+void Undistorter::prepare(const FrameFormat& source, const FrameFormat& output) { state_->kept_warp(source, output); }
+
+void Undistorter::enqueue(const ConstFrameView& source, const FrameView& output, void* stream,
+                          const FrameStack& stack) {
+  check_frames(source, output);
+  if (stack.source_stride % source.format.layout->sample_bytes() != 0 ||
+      stack.output_stride % output.format.layout->sample_bytes() != 0) {
+    throw UsageError("the frames of a stack are not aligned to their samples");
+  }
+  state_->kept_warp(source.format, output.format).enqueue(source, output, stream, stack);
+}
 
 Frame Undistorter::valid_mask(Size source) {
   const Size size = correction(source).output_size();

@@ -1,7 +1,7 @@
 pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET GLOBAL libhwy)
 
 undistort_sources(sources)
-add_library(undistort_warp STATIC ${sources})
+add_library(undistort_warp OBJECT ${sources})
 undistort_configure(undistort_warp)
 target_link_libraries(undistort_warp PUBLIC Threads::Threads PRIVATE PkgConfig::HIGHWAY)
 

@@ -3,34 +3,14 @@
 #include <memory>
 #include <string>
 
+#include "warp/error.h"
 #include "warp/image.h"
+#include "warp/job.h"
 
 namespace undistort {
 
 class Gpu;
 struct WarpPlan;
-
-// Milliseconds on the backend's own clock, which for CUDA is the GPU's events.
-struct TimeSpan {
-  double start_ms = 0;
-  double end_ms = 0;
-  double ms() const { return end_ms - start_ms; }
-};
-
-// When one frame's stages ran. The CPU backend has only a kernel.
-struct StageTimes {
-  TimeSpan upload;
-  TimeSpan kernel;
-  TimeSpan download;
-};
-
-// One frame on its way. Destroying it waits for it, so declare it after the frames that it reads and writes.
-class Job {
- public:
-  virtual ~Job() = default;
-  // Blocks until the output is complete, on any one thread. Throws Error if the device failed.
-  virtual StageTimes wait() = 0;
-};
 
 // A plan made ready to run: its maps stay where the backend works for as long as it lives. It outlives its jobs.
 class Warp {
@@ -38,6 +18,11 @@ class Warp {
   virtual ~Warp() = default;
   // The frames have the plan's formats, and no work on them is pending. Any thread may call it.
   virtual std::unique_ptr<Job> submit(const ConstFrameView& source, const FrameView& output) = 0;
+  // See Undistorter::enqueue.
+  virtual void enqueue(const ConstFrameView& /*source*/, const FrameView& /*output*/, void* /*stream*/,
+                       const FrameStack& /*stack*/) {
+    throw UsageError("work on a stream needs the CUDA backend");
+  }
 };
 
 // The seam between CPU and CUDA. It outlives its warps.

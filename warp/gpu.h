@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "warp/image.h"
+#include "warp/job.h"
 
 namespace undistort {
 
@@ -45,6 +46,10 @@ class Gpu {
   // From a ring, aligned to 256 bytes. It may outlive the backend.
   virtual Buffer allocate(std::size_t bytes) = 0;
   virtual std::size_t free_bytes() = 0;
+  // Pins host memory for as long as the result is held.
+  virtual Buffer pin(void* data, std::size_t bytes) = 0;
+  // A job that is done when a cudaStream_t has done all that it has been given so far.
+  virtual std::unique_ptr<Job> mark(void* stream) = 0;
   // How many videos NVDEC decodes at once; 0 if there is no NVDEC.
   virtual int video_engines() = 0;
   virtual std::unique_ptr<CodecLane> open_lane() = 0;

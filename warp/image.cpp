@@ -6,36 +6,72 @@
 namespace undistort {
 namespace {
 
-constexpr std::size_t row_alignment = 64;
+constexpr std::ptrdiff_t row_alignment = 64;
 
-std::size_t aligned_pitch(Size extent) { return (extent.width + row_alignment - 1) / row_alignment * row_alignment; }
+// Lays the planes one after another, each with the pitch that `pitch_for` gives for its index and a row's bytes.
+// Returns the bytes.
+template <class PitchFor>
+std::size_t lay_out(FrameView& view, std::uint8_t* data, PitchFor pitch_for) {
+  const PixelLayout& layout = *view.format.layout;
+  std::ptrdiff_t bytes = 0;
+  for (int p = 0; p < layout.plane_count(); ++p) {
+    const Size extent = layout.plane_extent(p, view.format.size);
+    view.planes[p] = {data != nullptr ? data + bytes : nullptr, pitch_for(p, extent.width)};
+    bytes += view.planes[p].pitch * extent.height;
+  }
+  return bytes;
+}
+
+std::ptrdiff_t aligned_pitch(int /*plane*/, std::ptrdiff_t row) {
+  return (row + row_alignment - 1) / row_alignment * row_alignment;
+}
+
+std::ptrdiff_t packed_pitch(int /*plane*/, std::ptrdiff_t row) { return row; }
 
 }  // namespace
 
 Buffer allocate_host(std::size_t bytes) {
-  constexpr std::align_val_t alignment{row_alignment};
+  constexpr std::align_val_t alignment{std::size_t{row_alignment}};
   auto* data = static_cast<std::uint8_t*>(::operator new(bytes, alignment));
   std::memset(data, 0, bytes);
   return {data, [](std::uint8_t* memory) { ::operator delete(memory, alignment); }};
 }
 
 std::size_t frame_bytes(const FrameFormat& format) {
-  std::size_t bytes = 0;
-  for (int p = 0; p < format.layout->plane_count(); ++p) {
-    const Size extent = format.layout->plane_extent(p, format.size);
-    bytes += aligned_pitch(extent) * extent.height;
-  }
-  return bytes;
+  FrameView view{format};
+  return lay_out(view, nullptr, aligned_pitch);
 }
 
 FrameView frame_at(std::uint8_t* data, const FrameFormat& format) {
   FrameView view{format};
-  for (int p = 0; p < format.layout->plane_count(); ++p) {
-    const Size extent = format.layout->plane_extent(p, format.size);
-    view.planes[p] = {data, static_cast<std::ptrdiff_t>(aligned_pitch(extent))};
-    data = view.planes[p].row(extent.height);
-  }
+  lay_out(view, data, aligned_pitch);
   return view;
+}
+
+std::size_t packed_frame_bytes(const FrameFormat& format) {
+  FrameView view{format};
+  return lay_out(view, nullptr, packed_pitch);
+}
+
+FrameView packed_frame_at(std::uint8_t* data, const FrameFormat& format) {
+  FrameView view{format};
+  lay_out(view, data, packed_pitch);
+  return view;
+}
+
+FrameView image_view(void* data, Size size, std::string_view layout, std::ptrdiff_t pitch, Memory memory) {
+  const PixelLayout& pixels = pixel_layout(layout);
+  const ColorRange range = pixels.model == ColorModel::yuv ? ColorRange::limited : ColorRange::full;
+  FrameView view{.format = {&pixels, size, range}, .memory = memory};
+  const auto bytes_of_two = [&](int plane) { return pixels.plane_extent(plane, {2, 2}).width; };
+  lay_out(view, static_cast<std::uint8_t*>(data), [&](int plane, std::ptrdiff_t row) {
+    return pitch != 0 ? pitch * bytes_of_two(plane) / bytes_of_two(0) : row;
+  });
+  return view;
+}
+
+ConstFrameView image_view(const void* data, Size size, std::string_view layout, std::ptrdiff_t pitch, Memory memory) {
+  return image_view(const_cast<void*>(data), size, layout, pitch, memory);
 }
 
 Frame make_frame(const FrameFormat& format) {

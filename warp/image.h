@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string_view>
 
 #include "warp/pixel_layout.h"
 #include "warp/size.h"
@@ -54,6 +55,30 @@ using PlaneView = BasicPlaneView<std::uint8_t>;
 using ConstPlaneView = BasicPlaneView<const std::uint8_t>;
 using FrameView = BasicFrameView<std::uint8_t>;
 using ConstFrameView = BasicFrameView<const std::uint8_t>;
+
+// Views of pixels whose planes follow each other. `layout` is a name such as "rgb24", "gray16" or "nv12"; YUV is taken
+// as limited-range BT.709 until `format` is changed. `pitch` is the first plane's, or 0 if rows have no padding.
+FrameView image_view(void* data, Size size, std::string_view layout, std::ptrdiff_t pitch = 0,
+                     Memory memory = Memory::host);
+ConstFrameView image_view(const void* data, Size size, std::string_view layout, std::ptrdiff_t pitch = 0,
+                          Memory memory = Memory::host);
+// The same for a format, with no padding, and the bytes that it covers.
+FrameView packed_frame_at(std::uint8_t* data, const FrameFormat& format);
+std::size_t packed_frame_bytes(const FrameFormat& format);
+
+// Frames of one format that lie a fixed number of bytes apart, as in a tensor.
+struct FrameStack {
+  int count = 1;
+  std::ptrdiff_t source_stride = 0;
+  std::ptrdiff_t output_stride = 0;
+};
+
+// The frame that lies this many bytes further on.
+template <class Byte>
+BasicFrameView<Byte> moved(BasicFrameView<Byte> frame, std::ptrdiff_t bytes) {
+  for (BasicPlaneView<Byte>& plane : frame.planes) plane.data += plane.data != nullptr ? bytes : 0;
+  return frame;
+}
 
 // Memory that lives until its last holder lets go, on any thread.
 using Buffer = std::shared_ptr<std::uint8_t>;

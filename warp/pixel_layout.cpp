@@ -41,6 +41,7 @@ std::vector<PixelLayout> list_layouts() {
                                       spell_layout("yuv440p", "y u v", 8, "440"),
                                       spell_layout("ya8", "ya", 8),
                                       spell_layout("ya16", "ya", 16),
+                                      spell_layout("yaf32", "ya", 32),
                                       spell_layout("rgb24", "rgb", 8),
                                       spell_layout("bgr24", "bgr", 8),
                                       spell_layout("rgba", "rgba", 8),
@@ -52,6 +53,8 @@ std::vector<PixelLayout> list_layouts() {
                                       spell_layout("rgba64", "rgba", 16),
                                       spell_layout("bgra64", "bgra", 16),
                                       spell_layout("rgbf32", "rgb", 32),
+                                      spell_layout("bgrf32", "bgr", 32),
+                                      spell_layout("bgraf32", "bgra", 32),
                                       spell_layout("rgbaf32", "rgba", 32),
                                       spell_layout("rgbp", "r g b", 8),
                                       spell_layout("rgbpf32", "r g b", 32)};

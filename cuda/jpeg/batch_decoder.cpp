@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <thread>
 
 #include "cuda/codec_lane.h"
 #include "warp/thread_pool.h"
@@ -21,6 +22,25 @@ BatchDecoder::BatchDecoder(int device, bool use_engines)
     lanes = available_cores();
   }
   for (int i = 0; i < lanes; ++i) idle_.push_back(&lanes_.emplace_back());
+  if (batch_size_ == 1) return;
+  // A state for the engines takes a tenth of a second to make, which a live run could not spare later.
+  std::vector<std::jthread> starts;
+  starts.reserve(lanes);
+  for (Lane& lane : lanes_) {
+    starts.emplace_back([this, &lane, device] {
+      if (cudaSetDevice(device) == cudaSuccess) start(lane, 1, NVJPEG_OUTPUT_YUV);
+    });
+  }
+}
+
+bool BatchDecoder::start(Lane& lane, int pictures, nvjpegOutputFormat_t format) const {
+  if (!lane.state) {
+    nvjpegJpegState_t state = nullptr;
+    if (nvjpeg().JpegStateCreate(handle_.get(), &state) != NVJPEG_STATUS_SUCCESS) return false;
+    lane.state.reset(state);
+  }
+  return nvjpeg().DecodeBatchedInitialize(handle_.get(), lane.state.get(), pictures, 1, format) ==
+         NVJPEG_STATUS_SUCCESS;
 }
 
 bool BatchDecoder::fits(std::string_view file, const FrameFormat& format) const {
@@ -48,13 +68,7 @@ bool BatchDecoder::run(Lane& lane, std::span<Request* const> batch) const {
     sizes.push_back(request->file.size());
     images.push_back(request->image);
   }
-  if (!lane.state) {
-    nvjpegJpegState_t state = nullptr;
-    if (nvjpeg().JpegStateCreate(handle_.get(), &state) != NVJPEG_STATUS_SUCCESS) return false;
-    lane.state.reset(state);
-  }
-  const bool started = nvjpeg().DecodeBatchedInitialize(handle_.get(), lane.state.get(), static_cast<int>(batch.size()),
-                                                        1, batch.front()->format) == NVJPEG_STATUS_SUCCESS &&
+  const bool started = start(lane, static_cast<int>(batch.size()), batch.front()->format) &&
                        nvjpeg().DecodeBatched(handle_.get(), lane.state.get(), files.data(), sizes.data(),
                                               images.data(), lane.stream.get()) == NVJPEG_STATUS_SUCCESS;
   const bool decoded = cudaStreamSynchronize(lane.stream.get()) == cudaSuccess && started;

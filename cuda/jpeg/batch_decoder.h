@@ -34,6 +34,7 @@ class BatchDecoder {
   };
 
   bool fits(std::string_view file, const FrameFormat& format) const;
+  bool start(Lane& lane, int pictures, nvjpegOutputFormat_t format) const;
   bool run(Lane& lane, std::span<Request* const> batch) const;
 
   NvjpegHandle handle_;

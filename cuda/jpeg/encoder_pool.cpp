@@ -15,7 +15,7 @@ nvjpegChromaSubsampling_t subsampling_of(const PixelLayout& layout) {
 }  // namespace
 
 EncoderPool::EncoderPool() {
-  const int lanes = 4;
+  constexpr int lanes = 4;
   for (int i = 0; i < lanes; ++i) idle_.push_back(&lanes_.emplace_back());
 }
 

@@ -16,7 +16,7 @@ class NvjpegCodec : public JpegCodec {
 
   bool decode(std::string_view file, const FrameView& frame) override {
     const TraceRange range("decode JPEG");
-    select_gpu(device_);
+    const GpuScope scope(device_);
     std::call_once(decoder_started_, [this] { decoder_.emplace(device_, use_engines_); });
     traffic_.uploaded += std::ssize(file);
     return decoder_->decode(file, frame);
@@ -24,7 +24,7 @@ class NvjpegCodec : public JpegCodec {
 
   std::string encode(const ConstFrameView& frame, int quality) override {
     const TraceRange range("encode JPEG");
-    select_gpu(device_);
+    const GpuScope scope(device_);
     std::call_once(encoder_started_, [this] { encoder_.emplace(); });
     std::string file = encoder_->encode(frame, quality);
     traffic_.downloaded += std::ssize(file);

@@ -10,7 +10,7 @@
 #include "pipeline/batch/file_cost.h"
 #include "pipeline/batch/free_memory.h"
 #include "pipeline/batch/worker.h"
-#include "pipeline/undistorter.h"
+#include "pipeline/engine.h"
 #include "warp/error.h"
 #include "warp/stopwatch.h"
 #include "warp/thread_pool.h"

@@ -3,6 +3,7 @@
 #include <spdlog/fmt/fmt.h>
 
 #include "pipeline/batch/recipe.h"
+#include "pipeline/batch_loan.h"
 #include "pipeline/output_file.h"
 #include "pipeline/still_file.h"
 #include "warp/stopwatch.h"

@@ -5,6 +5,7 @@
 #include "pipeline/batch/batch_plan.h"
 #include "pipeline/batch/output_folder.h"
 #include "pipeline/capture/nvjpeg_decoder.h"
+#include "pipeline/engine.h"
 #include "pipeline/recent_cache.h"
 #include "pipeline/undistort_file.h"
 

@@ -55,9 +55,10 @@ std::string digest(std::string_view bytes) {
 
 // The bindings stop compiling when a setting is added, so that it is not forgotten here.
 std::string geometry_recipe(const GeometrySettings& settings) {
-  const auto& [calibration, second, camera, model, calibration_size, aspect_change, view, view_file, inverse, stereo,
-               map, map_reader] = settings;
+  const auto& [calibration, intrinsics, second, camera, model, calibration_size, aspect_change, view, view_file,
+               inverse, stereo, map, map_reader] = settings;
   const auto& [framing, projection, fov, size, direction] = view;
+  if (intrinsics) throw UsageError("a batch takes its calibrations from files");
   RecipeText text;
   text.add_file("calibration", calibration);
   text.add_file("second", second);

@@ -39,6 +39,33 @@ std::vector<std::string> DamageLog::lines(const std::filesystem::path& input) co
   return all;
 }
 
+void check_selection(const Selection& selection) {
+  constexpr double max_seconds = 1e9;
+  const auto is_time = [](double seconds) { return seconds >= 0 && seconds <= max_seconds; };
+  if (!is_time(selection.start)) throw UsageError("--start must be from 0 to 1e9 seconds");
+  if (selection.duration && !(is_time(*selection.duration) && *selection.duration > 0)) {
+    throw UsageError("--duration must be above 0 and at most 1e9 seconds");
+  }
+  if (selection.every < 1) throw UsageError("--every must be 1 or more");
+}
+
+std::vector<Picture> read_first_frame(Source& source, const Selection& selection) {
+  std::vector<Picture> opening;
+  while (opening.empty() || !opening.back().frame) {
+    std::optional<Picture> picture = source.read();
+    if (picture) {
+      opening.push_back(std::move(*picture));
+      continue;
+    }
+    const std::filesystem::path& name = source.info().name;
+    if (!source.damage().empty()) throw Error(source.damage().lines(name).front());
+    if (selection.start > 0)
+      throw UsageError(name.string() + ": has no frame in the time that --start and --duration choose");
+    throw Error(name.string() + ": has no frame that can be decoded");
+  }
+  return opening;
+}
+
 std::optional<AVRational> requested_rate(const RunSettings& settings) {
   if (settings.rate.empty()) return std::nullopt;
   AVRational rate{};

@@ -85,6 +85,11 @@ class Source {
   DamageLog damage_;
 };
 
+// Throws UsageError.
+void check_selection(const Selection& selection);
+// Up to the first frame, since only a decoded one tells the true size and format. Throws if there is none.
+std::vector<Picture> read_first_frame(Source& source, const Selection& selection);
+
 // The rate that --rate names, if it is given. Throws UsageError.
 std::optional<AVRational> requested_rate(const RunSettings& settings);
 

@@ -10,7 +10,6 @@ extern "C" {
 
 #include "warp/backend.h"
 #include "warp/gpu.h"
-#include "warp/thread_pool.h"
 
 namespace undistort {
 namespace {
@@ -37,21 +36,7 @@ PacketPtr FrameRing::allocate_packet(int bytes) const {
   packet->buf = take(bytes + plane_slack, nullptr);
   packet->data = packet->buf->data;
   packet->size = bytes;
-  packet->opaque = packet->buf;  // Marks it as the ring's.
   return packet;
-}
-
-PacketPtr FrameRing::stage_packet(PacketPtr packet, ThreadPool& pool) const {
-  constexpr int piece = 1 << 18;
-  const Backend* backend = backend_;
-  if (packet->opaque != nullptr || packet->size < 4 * piece || backend == nullptr || backend->gpu() == nullptr)
-    return packet;
-  PacketPtr staged = allocate_packet(packet->size);
-  if (av_packet_copy_props(staged.get(), packet.get()) < 0) throw std::bad_alloc();
-  pool.for_each((packet->size + piece - 1) / piece, [&](int i) {
-    std::copy_n(packet->data + i * piece, std::min(piece, packet->size - i * piece), staged->data + i * piece);
-  });
-  return staged;
 }
 
 void FrameRing::share(Backend& backend) {

@@ -8,7 +8,6 @@ namespace undistort {
 
 class Backend;
 class Gpu;
-class ThreadPool;
 
 // Gives FFmpeg's frames their pixels from the engine's ring, so that decoders write where the backend reads, and
 // encoders read where it writes. Any thread may call it.
@@ -26,8 +25,6 @@ class FrameRing {
   void fill(AVFrame& frame, Size padded) const;
   // For an uncompressed frame, which FFmpeg then decodes where it lies.
   PacketPtr allocate_packet(int bytes) const;
-  // Moves a large one that a demuxer has read into the ring, if a GPU will upload it. CUDA would copy it on one thread.
-  PacketPtr stage_packet(PacketPtr packet, ThreadPool& pool) const;
 
  private:
   AVBufferRef* take(std::size_t bytes, Gpu* gpu) const;

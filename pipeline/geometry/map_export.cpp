@@ -2,9 +2,9 @@
 
 #include "config/document/text.h"
 #include "config/map_file.h"
+#include "pipeline/engine.h"
 #include "pipeline/output_file.h"
 #include "pipeline/still_file.h"
-#include "pipeline/undistorter.h"
 #include "warp/error.h"
 
 namespace undistort {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "config/geometry_settings.h"
+#include "warp/view/stored_mapping.h"
 
 namespace undistort {
 

@@ -3,8 +3,8 @@
 #include <mutex>
 
 #include "pipeline/encode/picture_format.h"
+#include "pipeline/engine.h"
 #include "pipeline/ffmpeg/frame_ring.h"
-#include "pipeline/undistorter.h"
 
 namespace undistort {
 

@@ -66,7 +66,7 @@ class LiveRun {
         calibration_watch_(settings.geometry.files()),
         corrector_(settings.geometry),
         rules_(settings.overwrite, live_inputs(settings, corrector_)),
-        backend_(control.backend ? control.backend : make_backend, engine_settings(settings)),
+        backend_(make_backend, engine_settings(settings)),
         source_({address_, settings, settings.frame_size ? settings.frame_size : corrector_.natural_size(), ring_,
                  counts_, end_.get_token()},
                 backend_, std::bind_front(&LiveRun::take_frame, this), std::bind_front(&LiveRun::take_sound, this)) {}

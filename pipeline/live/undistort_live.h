@@ -3,9 +3,9 @@
 #include <functional>
 #include <stop_token>
 
-#include "pipeline/backend_start.h"
 #include "pipeline/live/live_report.h"
 #include "pipeline/live/live_settings.h"
+#include "warp/error.h"
 
 namespace undistort {
 
@@ -14,8 +14,6 @@ struct LiveControl {
   // Called about once a second on the caller's thread. Counts are for the whole run; the rate and the latencies are
   // since the last call.
   std::function<void(const LiveReport&, double fps)> on_status;
-  // Stands in for make_backend().
-  BackendFactory backend;
 };
 
 // Corrects a camera or a stream until it is stopped, the source has ended or no output is left. Throws UsageError or

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <opencv2/imgproc.hpp>
 
-#include "pipeline/undistorter.h"
+#include "pipeline/engine.h"
 #include "tests/support/opencv_views.h"
 #include "tests/support/zone_plate.h"
 #include "warp/plan.h"

@@ -1,6 +1,6 @@
 #include "pipeline/backend_start.h"
 
-#include "pipeline/undistorter.h"
+#include "pipeline/engine.h"
 #include "tests/pipeline/file_fixture.h"
 
 namespace undistort::test {

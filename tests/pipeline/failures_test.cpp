@@ -9,7 +9,7 @@
 #include <csignal>
 #include <thread>
 
-#include "pipeline/undistorter.h"
+#include "pipeline/engine.h"
 #include "tests/pipeline/file_fixture.h"
 
 namespace undistort::test {

@@ -24,6 +24,7 @@ class FileFixture : public testing::Test, protected MediaFolder {
   FileFixture() {
     settings.geometry.calibration = write_lens("lens.yaml", 0);
     settings.geometry.view.framing = Framing::same;
+    logger().set_level(spdlog::level::info);
     logger().sinks() = {std::make_shared<spdlog::sinks::ostream_sink_mt>(log_)};
   }
   ~FileFixture() override { logger().sinks() = usual_sinks_; }

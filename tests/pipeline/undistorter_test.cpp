@@ -1,7 +1,6 @@
-#include "pipeline/undistorter.h"
-
 #include <thread>
 
+#include "pipeline/engine.h"
 #include "tests/support/backends.h"
 #include "tests/support/files.h"
 #include "tests/support/frames.h"

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "pipeline/undistorter.h"
+#include "pipeline/engine.h"
 #include "warp/cpu/cpu_backend.h"
 #include "warp/cpu/tile_row.h"
 #include "warp/error.h"

@@ -29,11 +29,19 @@ class CpuWarp : public Warp {
   }
 
   std::unique_ptr<Job> submit(const ConstFrameView& source, const FrameView& output) override {
+    if (source.memory != Memory::host || output.memory != Memory::host)
+      throw UsageError("device memory needs the CUDA backend");
     const double start_ms = 1000 * steady_seconds();
     std::vector<Pass> passes = passes_;
     for (Pass& pass : passes) pass = bind_frames(pass, source, output);
-    pool_.for_each(static_cast<int>(tasks_.size()),
-                   [&](int index) { warp_tile_row(passes[tasks_[index].pass], tasks_[index].row); });
+    const auto run = [&](int index) { warp_tile_row(passes[tasks_[index].pass], tasks_[index].row); };
+    // Waking the other threads would take longer than a small frame does.
+    constexpr std::size_t smallest_shared_bytes = 128 << 10;
+    if (packed_frame_bytes(output.format) < smallest_shared_bytes) {
+      for (int index = 0; index < std::ssize(tasks_); ++index) run(index);
+    } else {
+      pool_.for_each(static_cast<int>(tasks_.size()), run);
+    }
     return std::make_unique<FinishedJob>(TimeSpan{start_ms, 1000 * steady_seconds()});
   }
 

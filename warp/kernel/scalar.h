@@ -150,8 +150,9 @@ UNDISTORT_SHARED_INLINE float sample_widened(const ClampedPlane<T>& plane, Coord
 }
 
 template <Interpolation Filter, class T>
-UNDISTORT_SHARED_INLINE float sample_source(const PassSource& source, const TileHeader& tile, const Position& p) {
-  const ClampedPlane<T> plane{source.data + source.component.offset * sizeof(T), source.pitch, source.size,
+UNDISTORT_SHARED_INLINE float sample_source(const PassSource& source, const TileHeader& tile, const Position& p,
+                                            std::ptrdiff_t offset) {
+  const ClampedPlane<T> plane{source.data + offset + source.component.offset * sizeof(T), source.pitch, source.size,
                               source.component.step};
   const Regrid& grid = source.regrid;
   const Coordinate left = coordinate(0, tile.left * grid.scale_x + grid.shift_x);
@@ -166,8 +167,9 @@ UNDISTORT_SHARED_INLINE float sample_source(const PassSource& source, const Tile
   return value;
 }
 
-UNDISTORT_SHARED_INLINE void store(const Pass& pass, const PassTarget& target, int x, int y, float value) {
-  std::uint8_t* row = target.data + y * target.pitch;
+UNDISTORT_SHARED_INLINE void store(const Pass& pass, const PassTarget& target, int x, int y, float value,
+                                   std::ptrdiff_t offset) {
+  std::uint8_t* row = target.data + offset + y * target.pitch;
   const int index = x * target.component.step + target.component.offset;
   value = value < target.low ? target.low : value > target.high ? target.high : value;  // Keeps a NaN.
   if (pass.target_type == SampleType::f32) {
@@ -182,15 +184,16 @@ UNDISTORT_SHARED_INLINE void store(const Pass& pass, const PassTarget& target, i
   }
 }
 
-// (x, y) is in the output, and in this tile.
+// (x, y) is in the output, and in this tile. The offsets lead to a later frame of a stack.
 template <Interpolation Filter, class T>
-UNDISTORT_SHARED_INLINE void warp_pixel(const Pass& pass, const Tile& tile, int x, int y) {
+UNDISTORT_SHARED_INLINE void warp_pixel(const Pass& pass, const Tile& tile, int x, int y,
+                                        std::ptrdiff_t source_offset = 0, std::ptrdiff_t target_offset = 0) {
   const Position position = position_in_tile(pass.map, tile, x % tile_side, y % tile_side);
   float values[4];
   UNDISTORT_UNROLL
   for (int t = 0; t < 4; ++t) values[t] = position.valid ? pass.targets[t].bias : pass.targets[t].fill;
   for (int s = 0; position.valid && s < pass.source_count; ++s) {
-    const float value = sample_source<Filter, T>(pass.sources[s], tile.header, position);
+    const float value = sample_source<Filter, T>(pass.sources[s], tile.header, position, source_offset);
     UNDISTORT_UNROLL
     for (int t = 0; t < 4; ++t) {
       // A NaN in one float channel must not reach the others.
@@ -199,7 +202,7 @@ UNDISTORT_SHARED_INLINE void warp_pixel(const Pass& pass, const Tile& tile, int 
   }
   UNDISTORT_UNROLL
   for (int t = 0; t < 4; ++t) {
-    if (t < pass.target_count) store(pass, pass.targets[t], x, y, values[t]);
+    if (t < pass.target_count) store(pass, pass.targets[t], x, y, values[t], target_offset);
   }
 }
 

@@ -5,6 +5,7 @@
 #include "pipeline/capture/probe.h"
 #include "pipeline/ffmpeg/timing.h"
 #include "warp/stopwatch.h"
+#include "warp/thread_pool.h"
 
 namespace undistort {
 namespace {
@@ -39,7 +40,6 @@ LiveDecoder::LiveDecoder(const InputSetup& setup, InputStreams streams, InputDec
   const AVCodecID codec = streams_.video().codecpar->codec_id;
   if (codec == AV_CODEC_ID_RAWVIDEO) {
     uncompressed_ = open_decoder(false, true);
-    staging_.emplace(std::min(available_cores(), 8));
     return;
   }
   std::vector<std::unique_ptr<Decoder>> opened;
@@ -80,8 +80,7 @@ void LiveDecoder::skip_queue() {
 void LiveDecoder::push(PacketPtr packet, double arrived) {
   // Waking a thread would take longer than this does.
   if (uncompressed_) {
-    for (DecodedFrame& frame :
-         decode(uncompressed_, {setup_.ring.stage_packet(std::move(packet), *staging_), arrived})) {
+    for (DecodedFrame& frame : decode(uncompressed_, {std::move(packet), arrived})) {
       deliver_(std::move(frame));
     }
     return;

@@ -9,7 +9,6 @@
 
 #include "pipeline/capture/input_decoders.h"
 #include "pipeline/live/input/live_input.h"
-#include "warp/thread_pool.h"
 
 namespace undistort {
 
@@ -56,7 +55,6 @@ class LiveDecoder {
   const bool is_intra_only_;
 
   std::unique_ptr<Decoder> uncompressed_;
-  std::optional<ThreadPool> staging_;
 
   std::mutex mutex_;
   std::condition_variable filled_;

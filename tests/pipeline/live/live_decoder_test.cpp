@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "pipeline/undistorter.h"
+#include "pipeline/engine.h"
 #include "tests/pipeline/file_fixture.h"
 
 namespace undistort::test {

@@ -1,0 +1,58 @@
+import subprocess
+
+import numpy as np
+import pytest
+
+import undistort
+
+NO_LENS = undistort.Intrinsics([[260, 0, 150], [0, 250, 110], [0, 0, 1]], [0, 0, 0, 0], (320, 240))
+
+
+def decoded(file, pixel_format, *shape):
+    command = ["ffmpeg", "-nostdin", "-v", "error", "-i", file, "-pix_fmt", pixel_format, "-f", "rawvideo", "-"]
+    return np.frombuffer(subprocess.run(command, capture_output=True, check=True).stdout, np.uint8).reshape(-1, *shape)
+
+
+def test_frames_are_the_videos_own_corrected_with_their_times(lens, clip):
+    file = clip("in.mkv", "-c:v", "ffv1", "-pix_fmt", "bgr0")
+    expected = undistort.Undistorter(lens)(decoded(file, "rgb24", 240, 320, 3)).astype(int)
+    frames = undistort.frames(file, lens, start=0.1, every=3)
+    assert (frames.size, frames.rate) == ((320, 240), pytest.approx(25 / 3))
+    images, times = zip(*frames, strict=True)
+    assert times == pytest.approx([0.12, 0.24, 0.36])
+    assert np.abs(np.stack(images) - expected[3::3]).max() <= 1
+    assert list(frames) == []
+
+    planar = next(undistort.frames(file, lens, pixel_format="rgbpf32")).image
+    assert np.abs(planar.transpose(1, 2, 0) * 255 - expected[0]).max() <= 1
+
+
+def test_a_turned_video_comes_upright_with_its_camera(clip):
+    plain = clip("plain.mp4", "-pix_fmt", "gray", "-color_range", "pc")
+    turned = plain.with_name("turned.mp4")
+    data = bytearray(plain.read_bytes())
+    matrix = data.index(b"tkhd") + 44
+    data[matrix : matrix + 20] = bytes.fromhex("00000000 00010000 00000000 ffff0000 00000000")
+    turned.write_bytes(data)
+    frames = undistort.frames(turned, NO_LENS, view="same", pixel_format="gray")
+    assert frames.size == (240, 320)
+    assert np.array_equal(next(frames).image, decoded(turned, "gray", 320, 240)[0])
+    np.testing.assert_allclose(frames.camera_matrix, [[250, 0, 129], [0, 260, 150], [0, 0, 1]])
+
+
+def test_damage_is_raised_after_all_that_could_be_saved(lens, clip):
+    file = clip("in.mkv", "-c:v", "mjpeg")
+    file.write_bytes(file.read_bytes()[:-20000])
+    saved = []
+    with pytest.raises(undistort.Error, match="damaged"):
+        saved.extend(undistort.frames(file, lens))
+    assert 0 < len(saved) < 10
+
+
+def test_mistakes_are_raised_by_the_call(lens, clip, tmp_path):
+    with pytest.raises(undistort.Error, match="No such file"):
+        undistort.frames(tmp_path / "missing.mp4", lens)
+    file = clip("in.mp4")
+    for wrong in {"device": "tpu"}, {"pixel_format": "nv12"}, {"every": 0}, {"device": "cuda", "library": "numpy"}:
+        with pytest.raises(undistort.UsageError):
+            undistort.frames(file, lens, **wrong)
