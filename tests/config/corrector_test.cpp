@@ -197,7 +197,7 @@ TEST_F(CorrectorTest, AnExportedMapKnowsItsSourcesSize) {
 }
 
 TEST_F(CorrectorTest, RefusesOptionsThatCannotWork) {
-  EXPECT_THAT(refusal([] { Corrector({}); }), HasSubstr("-c"));
+  EXPECT_THAT(refusal([] { Corrector{GeometrySettings()}; }), HasSubstr("-c"));
   EXPECT_THAT(refusal([&] { corrector({.view = {.size = Size{20000, 10}}}); }), HasSubstr("--size"));
   EXPECT_THAT(refusal([&] { corrector({.stereo = Stereo::left}); }), HasSubstr("two cameras"));
   EXPECT_THAT(refusal([&] { corrector({.view = {.direction = {.yaw = 5}}, .stereo = Stereo::left}); }),
