@@ -27,19 +27,23 @@ void print_cameras(const std::string& camera) {
   std::cout << text;
 }
 
-LiveReport run_with_status(const LiveSettings& settings) {
-  LiveStatus status;
-  return undistort_live(settings,
-                        {.stop = catch_interruptions(), .on_status = std::bind_front(&LiveStatus::update, &status)});
-}
-
-void announce(const LiveReport& report) {
+// Returns the exit code.
+int announce(const LiveReport& report) {
   const RunStats& stats = report.stats;
+  show_status_line("");
   logger().info("{} frames in {:.1f} s, {}", stats.frames, stats.seconds, describe_live(report, stats.fps()));
   const auto failed =
       std::ranges::count_if(report.outputs, [](const OutputReport& output) { return !output.failure.empty(); });
-  if (failed == std::ssize(report.outputs)) throw CLI::RuntimeError(exit_failed);
-  if (failed > 0 || report.has_damaged_file) throw CLI::RuntimeError(exit_damaged);
+  if (failed == std::ssize(report.outputs)) return exit_failed;
+  return failed > 0 || report.has_damaged_file ? exit_damaged : exit_complete;
+}
+
+int run_with_status(const LiveSettings& settings) {
+  LiveStatus status;
+  return announce(
+      undistort_live(settings, {.stop = catch_interruptions(),
+                                .on_status = std::bind_front(&LiveStatus::update, &status),
+                                .on_stuck = [](const LiveReport& report) { std::_Exit(announce(report)); }}));
 }
 
 void add_source_options(CLI::App& command, LiveSettings& settings) {
@@ -52,7 +56,7 @@ void add_source_options(CLI::App& command, LiveSettings& settings) {
                   "Of a camera or of bare frames (default: the calibration's)");
   command.add_option("--rate", settings.rate, "Frames a second to ask a camera for, or of a bare stream")
       ->type_name("FPS");
-  command.add_flag("--wait", settings.waits_for_source, "Keep trying a source that is not there yet");
+  command.add_flag("--wait", settings.waits_for_source, "Keep trying a camera or a URL that is not there yet");
   NetworkSettings& network = settings.network;
   command.add_option("--timeout", network.timeout, "Reconnect after this much silence (default: 5)")
       ->type_name("SECONDS");
@@ -109,7 +113,7 @@ void add_live_command(CLI::App& program) {
     if (arguments->lists) return print_cameras(arguments->settings.source);
     if (arguments->settings.source.empty()) throw UsageError("give a source, such as /dev/video0 (see --list)");
     arguments->settings.other_inputs = {config_file(command)};
-    announce(run_with_status(arguments->settings));
+    if (const int code = run_with_status(arguments->settings); code != exit_complete) throw CLI::RuntimeError(code);
   });
 }
 

@@ -16,6 +16,9 @@ sigset_t block_interruptions() {
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGTERM);
+  struct sigaction hang_up {};
+  sigaction(SIGHUP, nullptr, &hang_up);
+  if (hang_up.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);  // Not under nohup.
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
 }

@@ -7,7 +7,6 @@ extern "C" {
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdlib>
 #include <mutex>
 #include <utility>
@@ -55,12 +54,11 @@ constexpr std::array<EncoderDefaults, 22> encoder_defaults{{
     {"h264_nvenc,hevc_nvenc,av1_nvenc", "bf=0", "rc=constqp qp=18", nullptr},
 }};
 
-constexpr std::array<std::pair<const char*, const char*>, 5> low_delay_options{{
-    {"libx264,libx264rgb,libx265", "tune=zerolatency"},
+constexpr std::array<std::pair<const char*, const char*>, 4> low_delay_options{{
+    {"libx264,libx264rgb,libx265", "tune=zerolatency forced-idr=1"},
     {"libvpx,libvpx-vp9", "deadline=realtime cpu-used=8 lag-in-frames=0"},
     {"libaom-av1", "usage=realtime lag-in-frames=0"},
-    {"libsvtav1", "preset=12 svtav1-params=pred-struct=1"},
-    {"h264_nvenc,hevc_nvenc,av1_nvenc", "tune=ull zerolatency=1 delay=0"},
+    {"h264_nvenc,hevc_nvenc,av1_nvenc", "tune=ull zerolatency=1 delay=0 forced-idr=1"},
 }};
 
 constexpr std::array quality_options = {"b",        "crf",     "qp",      "cq", "q", "global_quality",
@@ -122,8 +120,7 @@ void describe_pictures(const EncoderRequest& request, AVCodecContext& context) {
 
 void set_low_delay(const AVCodec& encoder, AVCodecContext& context, Dictionary& options) {
   context.thread_type = FF_THREAD_SLICE;
-  if (encoder.id != AV_CODEC_ID_FFV1)
-    options.set("g", std::to_string(std::lround(std::ceil(av_q2d(context.framerate)))));
+  if (encoder.id != AV_CODEC_ID_FFV1) options.set("g", "600");
   for (const auto& [encoders, settings] : low_delay_options) {
     if (is_named(encoder.name, encoders)) options.parse(settings);
   }
@@ -235,6 +232,8 @@ bool has_default_settings(const AVCodec& encoder, bool lossless) {
 
 CodecPtr open_encoder(const EncoderRequest& request, const std::string& subject) {
   if (is_named(request.encoder.name, "libsvtav1")) {
+    // In its low-delay mode, closing it can hang.
+    if (request.low_delay) throw UsageError(subject + " holds frames back; use --codec libaom-av1");
     static std::once_flag once;
     std::call_once(once, setenv, "SVT_LOG", "0", 0);  // It has no other way to keep it off stderr.
   }

@@ -34,7 +34,7 @@ struct EncoderRequest {
   bool lossless = false;
   bool global_header = false;
   bool may_reorder = true;
-  bool low_delay = false;  // Each frame comes out before the next goes in, and a reader can join each second.
+  bool low_delay = false;  // Each frame comes out before the next goes in, and the caller asks for key frames.
   int threads = 0;         // 0 leaves it to the encoder.
 };
 

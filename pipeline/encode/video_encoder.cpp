@@ -22,12 +22,14 @@ std::vector<const AVCodec*> default_encoders(const SourceInfo& source, const Con
   // QuickTime has few uncompressed formats, and would resample the chroma of others.
   const bool changes_raw_format =
       source.codec == AV_CODEC_ID_RAWVIDEO && container.is_mp4_family() && !source.is_from("mov");
-  // Live outputs need a codec that is quick and compact, whatever the camera sends.
-  if (source.kind == SourceKind::video && !changes_raw_format && !container.is_live()) codecs.push_back(source.codec);
+  if (source.kind == SourceKind::video && !changes_raw_format) codecs.push_back(source.codec);
   if (source.lossless && container.is("mov")) codecs.insert(codecs.end(), {AV_CODEC_ID_H264, AV_CODEC_ID_PNG});
   if (source.lossless && !container.is("mp4")) codecs.push_back(AV_CODEC_ID_FFV1);
   codecs.insert(codecs.end(), {AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_VP9, AV_CODEC_ID_PRORES,
                                container.format().video_codec, AV_CODEC_ID_FFV1, AV_CODEC_ID_PNG});
+  // A live output needs one that is quick and compact, whatever the camera sends. Any other would be a surprise.
+  if (container.is_live())
+    codecs = {container.holds_video(AV_CODEC_ID_H264) ? AV_CODEC_ID_H264 : container.format().video_codec};
   std::vector<const AVCodec*> encoders;
   for (const AVCodecID codec : codecs) {
     if (!container.holds_video(codec)) continue;
@@ -98,6 +100,8 @@ VideoEncoder::VideoEncoder(const SinkSetup& setup, const Container& container)
   }
   if (first_refusal.empty())
     first_refusal = name_.string() + ": holds no installed codec that keeps the input's quality; name one with --codec";
+  if (container.is_live())
+    throw UsageError(first_refusal + (is_named_codec ? "" : ", or choose another --codec, such as ffv1"));
   const bool suggests_matroska =
       !is_named_codec && !container.is("matroska") && first_refusal.find("use .mkv") == std::string::npos;
   throw UsageError(first_refusal + (suggests_matroska ? ", or use .mkv" : ""));

@@ -117,7 +117,13 @@ void VideoWriter::encode(FramePtr frame) {
 void VideoWriter::mux(AVPacket& packet) {
   std::int64_t& last = last_dts_[packet.stream_index];
   if (packet.dts == AV_NOPTS_VALUE) packet.dts = packet.pts;
-  if (container_.is_live() && packet.dts < 0) return;  // Sound from before the first frame.
+  if (container_.is_live()) {
+    if (packet.pts < 0) return;  // Sound from before the first frame.
+    // A muxer that takes packets one by one cannot make room for an encoder that reorders.
+    shift_packet(packet, rescale_time(encoder_.context().has_b_frames, frame_period_,
+                                      muxer_->streams[packet.stream_index]->time_base));
+    packet.dts = std::max<std::int64_t>(packet.dts, 0);
+  }
   if (packet.dts != AV_NOPTS_VALUE) {
     const bool may_repeat = (container_.format().flags & AVFMT_TS_NONSTRICT) != 0;
     last = packet.dts = std::max(packet.dts, may_repeat ? last : last + 1);

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "pipeline/ffmpeg/log_watch.h"
 #include "warp/error.h"
 
 namespace undistort {
@@ -62,6 +63,7 @@ void ByteStream::FreeContext::operator()(AVIOContext* context) const noexcept {
 ByteStream::ByteStream(const std::filesystem::path& path, std::filesystem::path name, Direction direction,
                        std::stop_token stop)
     : name_(std::move(name)), stop_(std::move(stop)) {
+  take_logged_error();  // It is about an earlier file.
   const bool writing = direction == Direction::write;
   int& file = descriptor_.number;
   file = is_standard_stream(path) ? fcntl(writing ? STDOUT_FILENO : STDIN_FILENO, F_DUPFD_CLOEXEC, 0)

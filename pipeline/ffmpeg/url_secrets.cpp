@@ -44,7 +44,8 @@ std::string public_url(std::string_view url) {
 std::string hide_url_secrets(std::string_view text) {
   std::string shown;
   for (std::size_t at = text.find("://"); at != text.npos; at = text.find("://")) {
-    const std::size_t end = std::min(text.find(' ', at), text.size());
+    std::size_t end = std::min(text.find(' ', at), text.size());
+    if (text[end - 1] == ':') --end;  // As after a name in a message.
     shown += public_url(text.substr(0, end));
     text.remove_prefix(end);
   }

@@ -52,6 +52,12 @@ Address::Address(const std::string& text) : name_(text) {
   if (text.empty()) throw UsageError("a source or an output has an empty name");
   const auto scheme_end = std::ranges::find_if(text, [](unsigned char letter) { return std::isalnum(letter) == 0; });
   if (!std::string_view(scheme_end, text.end()).starts_with("://")) {
+    // It would be shown, and could become a file's name.
+    const bool is_relative = !text.starts_with('/') && !text.starts_with("./");
+    if (text.find("://") != text.npos || (is_relative && text.find('@', text.find(':')) != text.npos)) {
+      throw UsageError(
+          "a source or an output looks like a mistyped URL; begin it as rtsp://, or a file's name with ./");
+    }
     kind_ = kind_of_path(text);
     return;
   }
@@ -65,7 +71,7 @@ Address::Address(const std::string& text) : name_(text) {
                  [](unsigned char letter) { return std::tolower(letter); });
   url_ = without_spaces(scheme_ + text.substr(scheme_.size()), is("srt,udp,tcp"));
   std::array<char, 256> host{};
-  av_url_split(nullptr, 0, nullptr, 0, host.data(), host.size(), nullptr, nullptr, 0, url_.c_str());
+  av_url_split(nullptr, 0, nullptr, 0, host.data(), host.size(), &port_, nullptr, 0, url_.c_str());
   host_ = host.data();
 }
 
@@ -73,14 +79,14 @@ bool Address::is(const char* schemes) const { return kind_ == Kind::network && i
 
 bool Address::listens(bool writing) const {
   if (is("udp")) return !writing;
+  return is("srt") ? option("mode") == "listener" : is("tcp") && option("listen").value_or("0") != "0";
+}
+
+std::optional<std::string> Address::option(const char* name) const {
   const std::size_t query = url_.find('?');
-  std::array<char, 16> value{};
-  if (query == url_.npos || !is("srt,tcp") ||
-      av_find_info_tag(value.data(), value.size(), is("srt") ? "mode" : "listen", &url_[query]) == 0) {
-    return false;
-  }
-  const std::string_view word = value.data();
-  return is("srt") ? word == "listener" : word != "0";
+  std::array<char, 256> value{};
+  if (query == url_.npos || av_find_info_tag(value.data(), value.size(), name, &url_[query]) == 0) return std::nullopt;
+  return value.data();
 }
 
 }  // namespace undistort

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 
 namespace undistort {
@@ -23,6 +24,9 @@ class Address {
   // The rest are for URLs. This one may hold secrets, and so is for FFmpeg alone.
   const std::string& url() const { return url_; }
   const std::string& host() const { return host_; }
+  bool has_port() const { return port_ > 0; }
+  // From its query.
+  std::optional<std::string> option(const char* name) const;
   // `schemes` are separated by commas.
   bool is(const char* schemes) const;
   // Whether it is our own, and waits for the other end: as its query asks, or to receive UDP.
@@ -34,6 +38,7 @@ class Address {
   std::string url_;
   std::string scheme_;
   std::string host_;
+  int port_ = -1;
 };
 
 }  // namespace undistort

@@ -4,6 +4,7 @@ extern "C" {
 #include <libavutil/opt.h>
 }
 #include <arpa/inet.h>
+#include <dlfcn.h>
 #include <netdb.h>
 #include <spdlog/fmt/fmt.h>
 
@@ -31,6 +32,15 @@ bool is_multicast(const std::string& host) {
   return inet_pton(AF_INET6, host.c_str(), &six) == 1 && IN6_IS_ADDR_MULTICAST(&six);
 }
 
+// libsrt prints to stderr by itself.
+void capture_srt_log() {
+  using Handler = void (*)(void*, int, const char*, int, const char*, const char*);
+  const auto set_handler = reinterpret_cast<void (*)(void*, Handler)>(dlsym(RTLD_DEFAULT, "srt_setloghandler"));
+  if (set_handler == nullptr) return;
+  set_handler(nullptr, [](void* /*unused*/, int /*level*/, const char* /*file*/, int /*line*/, const char* /*area*/,
+                          const char* message) { av_log(nullptr, AV_LOG_INFO, "%s", message); });
+}
+
 // What a server may redirect to is limited by this too.
 const char* protocols_for(const Address& address) {
   if (address.is("rtsp")) return "tcp,udp,rtp";
@@ -47,6 +57,11 @@ void check_url(const Address& address, const NetworkSettings& settings, bool wri
     throw UsageError(
         fmt::format("{}: {} URL must be one of {}", name, writing ? "an output's" : "a source's", schemes));
   }
+  if (address.is("srt,udp,tcp") && !address.has_port()) throw UsageError(name + ": needs a port");
+  if (const auto phrase = address.option("passphrase");
+      address.is("srt") && phrase && (phrase->size() < 10 || phrase->size() > 79)) {
+    throw UsageError(name + ": SRT needs a passphrase of 10 to 79 characters");
+  }
   if (address.is("rtsps") && !settings.insecure && !rtsp_verifies_certificates()) {
     throw UsageError(name + ": this FFmpeg cannot verify an RTSP server's certificate; --insecure goes on without");
   }
@@ -58,6 +73,8 @@ void check_url(const Address& address, const NetworkSettings& settings, bool wri
 
 Connection::Connection(const Address& address, const NetworkSettings& settings, bool writing, std::stop_token stop)
     : address_(address), settings_(settings), writing_(writing), stop_(std::move(stop)) {
+  static std::once_flag once;
+  std::call_once(once, capture_srt_log);
   if (address.listens(writing)) return;
   expect_answer();
   wait_for_host_name();
@@ -115,7 +132,8 @@ AVIOContext& Connection::open() {
   if (result < 0 && address_.listens(writing_) && !stop_.stop_requested()) {
     throw UsageError(address_.name().string() + ": cannot listen there: " + failure_reason(result));
   }
-  check(result, address_.name(), "connect");
+  check(result, address_.name(),
+        address_.is("srt") ? "connect (check the port, the passphrase and the streamid)" : "connect");
   return *bytes_;
 }
 

@@ -10,7 +10,7 @@ namespace undistort {
 namespace {
 
 constexpr std::array<std::pair<const char*, std::int64_t DropCounts::*>, 6> drop_causes{{
-    {"camera", &DropCounts::camera},
+    {"source", &DropCounts::source},
     {"undecodable", &DropCounts::undecodable},
     {"slow_decoder", &DropCounts::slow_decoder},
     {"wrong_size", &DropCounts::wrong_size},

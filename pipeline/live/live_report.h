@@ -17,7 +17,7 @@ struct OutputReport {
 
 // Frames by the cause of their loss. One that two outputs miss counts twice.
 struct DropCounts {
-  std::int64_t camera = 0;
+  std::int64_t source = 0;  // Lost by a camera's driver or the network.
   std::int64_t undecodable = 0;
   std::int64_t slow_decoder = 0;
   std::int64_t wrong_size = 0;  // The calibration does not fit what the source has changed to.
@@ -25,7 +25,7 @@ struct DropCounts {
   std::int64_t output_down = 0;
 
   std::int64_t total() const;
-  // "3 dropped (slow output 2, camera 1)".
+  // "3 dropped (slow output 2, source 1)".
   std::string text() const;
 };
 

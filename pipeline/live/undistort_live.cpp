@@ -26,6 +26,7 @@ constexpr double watch_period = 0.1;
 // Seconds that outputs get for what is queued: a recording's backlog, or what an interruption can spare.
 constexpr double grace_at_end = 2;
 constexpr double grace_on_stop = 0.25;
+constexpr double grace_after_cut = 0.4;
 
 void check_live_settings(const LiveSettings& settings) {
   const auto check_seconds = [](std::optional<double> seconds, const char* option, double least) {
@@ -73,9 +74,8 @@ class LiveRun {
 
   LiveReport run() {
     if (address_.kind() == Address::Kind::network) check_url(address_, settings_.network, false);
-    const bool has_stats_file = !settings_.stats.empty() && !is_standard_stream(settings_.stats);
     // Now, rather than after days.
-    if (has_stats_file && is_file_output(settings_.stats)) const OutputFile trial(settings_.stats, rules_);
+    if (!settings_.stats.empty() && is_file_output(settings_.stats)) const OutputFile trial(settings_.stats, rules_);
     make_outputs();
     backend_.expect(std::numeric_limits<double>::infinity());
     ring_.attach(backend_.get());
@@ -92,16 +92,24 @@ class LiveRun {
     }
     capture.wait();
     ended_ = steady_seconds();
-    finish_outputs();
+    const bool have_ended = end_outputs();
     capture.get();
+    if (!have_ended && control_.on_stuck) control_.on_stuck(conclude());
+    for (LiveOutput& output : outputs_) output.finish();
     if (frames_ == 0 && !control_.stop.stop_requested() && !was_quit_ && has_outputs_left_) {
       throw Error(address_.name().string() + ": has sent no frame within --duration");
     }
+    return conclude();
+  }
 
+ private:
+  LiveReport conclude() {
     LiveReport report = report_with(overall_);
     report.has_damaged_file = source_.is_stored_or_piped() && report.damaged > 0 && !control_.stop.stop_requested();
-    if (is_standard_stream(settings_.stats)) std::cout << live_stats_json(report);
-    if (has_stats_file) {
+    if (settings_.stats.empty() || std::exchange(has_written_stats_, true)) return report;
+    if (is_standard_stream(settings_.stats)) {
+      std::cout << live_stats_json(report) << std::flush;
+    } else {
       OutputFile file(settings_.stats, rules_);
       file.write(live_stats_json(report));
       file.commit();
@@ -109,7 +117,6 @@ class LiveRun {
     return report;
   }
 
- private:
   void make_outputs() {
     const LiveOutput::OnFrame count = [this](const StageMilliseconds& costs, double delay_ms) {
       const std::lock_guard lock(counting_);
@@ -178,7 +185,7 @@ class LiveRun {
     for (LiveOutput& output : outputs_) output.push(shot);
     ++frames_;
     lock.lock();
-    latest_ = clone_frame(frame);
+    latest_ = clone_frame(*shot->source);
   }
 
   bool fits(const Shot& shot) {
@@ -248,7 +255,8 @@ class LiveRun {
     }
   }
 
-  void finish_outputs() {
+  // False if one is stuck. Recordings get all the time that they need.
+  bool end_outputs() {
     for (LiveOutput& output : outputs_) output.close();
     double deadline = steady_seconds() + grace_at_end;
     while (!std::ranges::all_of(outputs_, &LiveOutput::has_ended) && steady_seconds() < deadline) {
@@ -256,13 +264,19 @@ class LiveRun {
       sleep_unless_stopped(0.005, {});
     }
     for (LiveOutput& output : outputs_) output.cut_off();
-    for (LiveOutput& output : outputs_) output.finish();
+    deadline = steady_seconds() + grace_after_cut;
+    while (!std::ranges::all_of(outputs_, &LiveOutput::has_ended)) {
+      const auto is_safe = [](const LiveOutput& output) { return output.has_ended() || !output.is_recording(); };
+      if (steady_seconds() > deadline && std::ranges::all_of(outputs_, is_safe)) return false;
+      sleep_unless_stopped(0.005, {});
+    }
+    return true;
   }
 
   LiveReport report_with(const StatsRecorder& delays) {
     const std::scoped_lock lock(counting_, optics_mutex_);
     LiveReport report{.stats = delays.summary(),
-                      .drops = {counts_.lost_by_camera, counts_.undecodable, counts_.skipped, wrong_size_},
+                      .drops = {counts_.lost, counts_.undecodable, counts_.skipped, wrong_size_},
                       .damaged = counts_.damaged,
                       .reconnections = counts_.reconnections,
                       .reloads = reloads_,
@@ -325,6 +339,7 @@ class LiveRun {
   std::int64_t reloads_ = 0;
   std::atomic<bool> was_quit_ = false;
   bool has_outputs_left_ = true;
+  bool has_written_stats_ = false;
 
   std::deque<Address> output_addresses_;
   std::deque<LiveOutput> outputs_;

@@ -112,7 +112,7 @@ def named_library(name: str) -> Library:
 
 
 @functools.cache
-def library_of(kind: type) -> Library:
+def library_of(kind: Any) -> Library:
     for name, attribute in ("numpy", "ndarray"), ("torch", "Tensor"), ("cupy", "ndarray"):
         if name in sys.modules and issubclass(kind, getattr(sys.modules[name], attribute)):
             return named_library(name)

@@ -1,11 +1,12 @@
 import os
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-_Path = str | os.PathLike[str]
-_Size = tuple[int, int]
+_Path: TypeAlias = str | os.PathLike[str]
+_Size: TypeAlias = tuple[int, int]
 
 version: str
 

@@ -45,14 +45,14 @@ class Undistorter:
         axis is, if the shape leaves that in doubt. A tensor on a GPU is corrected there, on the current stream.
         """
         source: Any = images
-        library = library_of(type(source))
+        library = library_of(source.__class__)
         gpu, stream = library.place(source)
         shape, is_last = self._shapes.get((source.shape, channels)) or self._learn_shape(source.shape, channels)
         engine = self._engines.get(gpu) or self._start_engine(gpu)
 
         if out is not None:
             result: Any = out
-            if library_of(type(out)) is not library or result.shape != shape:
+            if library_of(result.__class__) is not library or result.shape != shape:
                 raise UsageError(f"out must be the same kind of array as the images, of shape {shape}")
         elif len(shape) > 2 and (not library.is_contiguous(source) or (is_last and shape[-1] > 4)):
             # A transposed view keeps its order in memory, and only planes can hold many channels.

@@ -120,6 +120,11 @@ void LiveDecoder::finish() {
   wait_until_idle();
 }
 
+bool LiveDecoder::is_barren() const {
+  constexpr int deepest_reordering = 16;
+  return barren_packets_ > deepest_reordering && steady_seconds() - barren_since_ > setup_.settings.network.timeout;
+}
+
 void LiveDecoder::serve(std::unique_ptr<Decoder> decoder) {
   std::unique_lock lock(mutex_);
   try {
@@ -159,6 +164,7 @@ std::vector<DecodedFrame> LiveDecoder::decode(std::unique_ptr<Decoder>& decoder,
                     setup_.address.name().string());
     }
     setup_.counts.skipped += std::ssize(std::exchange(arrivals_, {}));
+    last_time_ = AV_NOPTS_VALUE;
     decoder.reset();
     decoder = open_decoder(true, !uses_frame_threads_);
   } else if (!is_intra_only_ && packet != nullptr && (packet->flags & AV_PKT_FLAG_KEY) != 0 &&
@@ -172,12 +178,19 @@ std::vector<DecodedFrame> LiveDecoder::decode(std::unique_ptr<Decoder>& decoder,
     if (arrivals_.size() > most_frames_in_decoder) {
       arrivals_.erase(arrivals_.begin());
       ++setup_.counts.undecodable;
+      last_time_ = AV_NOPTS_VALUE;
     }
   }
   decoder->send(packet);
   std::vector<DecodedFrame> frames;
   while (FramePtr frame = decoder->receive()) frames.push_back({std::move(frame), arrival.time});
   const double decode_ms = 1000 * (steady_seconds() - start);
+
+  if (!frames.empty()) {
+    barren_packets_ = 0;
+  } else if (barren_packets_++ == 0) {
+    barren_since_ = start;
+  }
 
   std::string complaint = decoder->take_complaint();
   if (complaint.empty() && packet != nullptr && (packet->flags & AV_PKT_FLAG_CORRUPT) != 0) {
@@ -198,9 +211,18 @@ std::vector<DecodedFrame> LiveDecoder::decode(std::unique_ptr<Decoder>& decoder,
 
 double LiveDecoder::take_arrival(const AVFrame& frame, double fallback) {
   const auto own = arrivals_.lower_bound(frame.pts);
-  // Earlier packets will give no frame now. Without damage they were second fields.
-  if (own != arrivals_.begin() && std::exchange(saw_damage_, false)) {
-    setup_.counts.undecodable += std::distance(arrivals_.begin(), own);
+  // Earlier packets will give no frame now, and a gap in the times is frames that never came. Without damage nearby
+  // they are second fields and a variable rate.
+  constexpr int reach_of_damage = 4;
+  const std::int64_t previous = std::exchange(last_time_, frame.pts);
+  if (frames_since_damage_ < reach_of_damage) {
+    ++frames_since_damage_;
+    const std::int64_t unused = std::distance(arrivals_.begin(), own);
+    setup_.counts.undecodable += unused;
+    if (previous != AV_NOPTS_VALUE && frame.pts > previous) {
+      setup_.counts.lost +=
+          std::max<std::int64_t>(0, av_rescale(frame.pts - previous, 1, streams_.frame_period()) - 1 - unused);
+    }
   }
   const bool is_known = own != arrivals_.end() && own->first == frame.pts;
   const double arrived = is_known ? own->second : fallback;
@@ -210,7 +232,7 @@ double LiveDecoder::take_arrival(const AVFrame& frame, double fallback) {
 
 void LiveDecoder::note_damage(const std::string& complaint) {
   ++setup_.counts.damaged;
-  if (!is_intra_only_) saw_damage_ = true;
+  if (!is_intra_only_) frames_since_damage_ = 0;
   if (steady_seconds() < next_complaint_) return;
   next_complaint_ = steady_seconds() + complaint_interval;
   logger().warn("{}: damaged: {}", setup_.address.name().string(), complaint);

@@ -33,6 +33,8 @@ class LiveDecoder {
   void wait_until_idle();
   // Delivers all that is left.
   void finish();
+  // Whether packets have given no frame for longer than the timeout.
+  bool is_barren() const;
 
  private:
   struct Arrival {
@@ -70,10 +72,13 @@ class LiveDecoder {
 
   // For video with inter-coded frames, which has one worker.
   std::map<std::int64_t, double> arrivals_;  // By the times of the packets that have given no frame yet.
-  bool saw_damage_ = false;
+  std::int64_t last_time_ = AV_NOPTS_VALUE;
+  int frames_since_damage_ = std::numeric_limits<int>::max();
   int late_groups_ = 0;  // In a row.
   bool uses_frame_threads_ = false;
 
+  std::atomic<int> barren_packets_ = 0;
+  std::atomic<double> barren_since_ = 0;
   std::atomic<double> next_complaint_ = 0;
   std::vector<std::jthread> workers_;
 };

@@ -14,7 +14,7 @@ namespace undistort {
 
 // What has happened to a source's frames. Any thread may count.
 struct SourceCounts {
-  std::atomic<std::int64_t> lost_by_camera = 0;
+  std::atomic<std::int64_t> lost = 0;  // By a camera's driver or the network.
   std::atomic<std::int64_t> undecodable = 0;
   std::atomic<std::int64_t> skipped = 0;  // The decoder was behind.
   std::atomic<std::int64_t> damaged = 0;  // Signs of damage, whether or not a frame came of it.

@@ -26,12 +26,12 @@ class Pacer {
 
   void wait_for(AVPacket& packet, const std::stop_token& stop) {
     constexpr std::int64_t longest_step = 60 * AV_TIME_BASE;
-    if (packet_time(packet) == AV_NOPTS_VALUE)
-      packet.pts = packet.dts = last_ != AV_NOPTS_VALUE ? last_ + frame_period_ : 0;
-    // Matroska gives reordered video no decoding times at first.
-    if (packet.dts == AV_NOPTS_VALUE) return;
-    const std::int64_t step = last_ != AV_NOPTS_VALUE ? av_sat_sub64(packet.dts, last_) : 0;
-    last_ = packet.dts;
+    // Matroska gives H.264 no decoding times at first.
+    const std::int64_t following = last_ != AV_NOPTS_VALUE ? last_ + frame_period_ : 0;
+    if (packet_time(packet) == AV_NOPTS_VALUE) packet.pts = packet.dts = following;
+    const std::int64_t time = packet.dts != AV_NOPTS_VALUE ? packet.dts : following;
+    const std::int64_t step = last_ != AV_NOPTS_VALUE ? av_sat_sub64(time, last_) : 0;
+    last_ = time;
     if (due_ == 0) return;
     due_ += (step >= 0 && step <= longest_step ? step : frame_period_) * 1e-6;
     sleep_unless_stopped(due_ - steady_seconds(), stop);
@@ -85,7 +85,8 @@ std::string LiveSource::use_connection() {
   } catch (const Error& failure) {
     return failure.what();
   }
-  if (input->is_stored()) reconnects_ = false;
+  // Later, a camera may answer with a picture that says it is offline.
+  if (input->is_stored() && !has_started_) reconnects_ = false;
   LiveDecoder decoder(setup_, input->streams(), decoders_, std::bind_front(&LiveSource::take_frame, this));
   std::string cause = read_packets(*input, decoder);
   // A camera that comes back gets its old name only if nobody holds it.
@@ -124,7 +125,9 @@ std::string LiveSource::read_packets(LiveInput& input, LiveDecoder& decoder) {
   const std::vector<bool> is_usable = adopt(input);
   timeline_.begin_connection(input.began(), frame_period_);
   Pacer pacer(frame_period_);
-  std::vector<PacketPtr> early_sound;
+  constexpr std::size_t most_waiting_sounds = 1000;
+  std::deque<PacketPtr> sounds;  // They wait for the video to give them their time, and for the outputs.
+  bool has_video = false;
   for (bool is_set_up = has_started_; !setup_.stop.stop_requested();) {
     PacketPtr packet;
     try {
@@ -133,26 +136,28 @@ std::string LiveSource::read_packets(LiveInput& input, LiveDecoder& decoder) {
       return failure.what();
     }
     if (!packet) break;
-    if (packet->stream_index != 0) {
-      if (!is_usable[packet->stream_index] || !timeline_.place_sound(*packet)) continue;
-      if (is_set_up) {
-        on_sound_(*packet);
-      } else if (early_sound.size() < 1000) {
-        early_sound.push_back(std::move(packet));
-      }
-      continue;
+    if (packet->stream_index == 0) {
+      if (input.is_stored()) pacer.wait_for(*packet, setup_.stop);
+      const double now = steady_seconds();
+      timeline_.place_video(*packet, now);
+      decoder.push(std::move(packet), now);
+      has_video = true;
+      // Over UDP, a sender that comes back with another codec looks like that.
+      if (reconnects_ && decoder.is_barren()) return info_.name.string() + ": sends nothing that can be decoded";
+    } else if (is_usable[packet->stream_index]) {
+      sounds.push_back(std::move(packet));
+      if (sounds.size() > most_waiting_sounds) sounds.pop_front();
     }
-    if (input.is_stored()) pacer.wait_for(*packet, setup_.stop);
-    const double now = steady_seconds();
-    timeline_.place_video(*packet, now);
-    decoder.push(std::move(packet), now);
-    if (is_set_up) continue;
-    decoder.wait_until_idle();
-    is_set_up = has_started_;
-    if (!is_set_up) continue;
-    input.resume();
-    pacer.restart();
-    for (const PacketPtr& sound : std::exchange(early_sound, {})) on_sound_(*sound);
+    if (!is_set_up) {
+      decoder.wait_until_idle();
+      is_set_up = has_started_;
+      if (!is_set_up) continue;
+      input.resume();
+      pacer.restart();
+    }
+    for (; has_video && !sounds.empty(); sounds.pop_front()) {
+      if (timeline_.place_sound(*sounds.front())) on_sound_(*sounds.front());
+    }
   }
   return "";
 }

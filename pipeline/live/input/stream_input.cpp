@@ -6,6 +6,7 @@ extern "C" {
 }
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 
 #include "config/log.h"
@@ -48,6 +49,7 @@ StreamInput::StreamInput(const InputSetup& setup)
   began_ = steady_seconds();
   describe_container();
   read_until_sound_is_described();
+  if (connection_ && !has_times_ && !is_stored_ && setup.settings.rate.empty()) measure_rate();
   expect_answer();
 }
 
@@ -120,6 +122,7 @@ void StreamInput::describe_container() {
   // With no times to go by, the guess is just the clock's resolution.
   if (av_q2d(video.avg_frame_rate) > 20000) video.avg_frame_rate = {25, 1};
   routes_[film->index];
+  known_streams_ = container_->nb_streams;
 
   for (const AVStream* stream : std::span(container_->streams, container_->nb_streams)) {
     const AVCodecParameters& codec = *stream->codecpar;
@@ -168,6 +171,44 @@ void StreamInput::read_until_sound_is_described() {
   }
 }
 
+// An HTTP camera states no rate, and bit rates and YUV4MPEG depend on it.
+void StreamInput::measure_rate() {
+  constexpr std::size_t enough_frames = 12;
+  std::vector<double> arrivals;
+  while (arrivals.size() < 3 ||
+         (arrivals.size() < enough_frames && arrivals.back() - arrivals.front() < probe_seconds)) {
+    PacketPtr packet = read_from_container();
+    if (!packet) return;
+    expect_answer();
+    arrivals.push_back(steady_seconds());
+    packet->pts = packet->dts = std::llround((arrivals.back() - began_) * AV_TIME_BASE);
+    read_ahead_.push_back(std::move(packet));
+  }
+  // The first frames may have waited in a buffer.
+  const std::size_t settled = arrivals.size() / 2;
+  const double rate = static_cast<double>(arrivals.size() - 1 - settled) / (arrivals.back() - arrivals[settled]);
+  if (rate < 2000) streams_.context().streams[0]->avg_frame_rate = av_d2q(rate > 1 ? std::round(rate) : rate, 2000);
+}
+
+void StreamInput::report_other_sound() {
+  if (std::exchange(reported_other_sound_, true) || setup_.settings.encode.drop.contains(Extra::audio)) return;
+  logger().warn("{}: its sound is not what it was at first, and is left out", name_.string());
+}
+
+// A transport stream may change its sound at any packet, which the outputs cannot follow.
+bool StreamInput::is_usable_sound(const AVPacket& packet, Route& route) {
+  bool is_same = container_->streams[packet.stream_index]->codecpar->codec_id ==
+                 streams_.context().streams[route.index]->codecpar->codec_id;
+  if (route.filter && packet.size > 3) {
+    const int format = (packet.data[2] & 0xfd) << 2 | packet.data[3] >> 6;  // ADTS's profile, rate and channels.
+    if (packet.data[0] != 0xff) return false;
+    if (!route.aac_format) route.aac_format = format;
+    is_same &= format == route.aac_format;
+  }
+  if (!is_same) report_other_sound();
+  return is_same;
+}
+
 PacketPtr StreamInput::read() {
   PacketPtr packet;
   if (read_ahead_.empty()) {
@@ -206,7 +247,12 @@ PacketPtr StreamInput::read_from_container() {
     if (result < 0) return nullptr;
 
     const auto route = routes_.find(packet->stream_index);
+    if (static_cast<unsigned>(packet->stream_index) >= known_streams_ &&
+        container_->streams[packet->stream_index]->codecpar->codec_type == AVMEDIA_TYPE_AUDIO) {
+      report_other_sound();
+    }
     if (route == routes_.end() || packet->size == 0) continue;
+    if (route->second.index > 0 && !is_usable_sound(*packet, route->second)) continue;
     av_packet_rescale_ts(packet.get(), container_->streams[packet->stream_index]->time_base, microseconds);
     if (!has_times_) packet->pts = packet->dts = AV_NOPTS_VALUE;
     AVBSFContext* filter = route->second.filter.get();

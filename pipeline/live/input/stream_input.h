@@ -27,6 +27,7 @@ class StreamInput : public LiveInput {
   struct Route {
     int index = 0;  // In streams().
     std::unique_ptr<AVBSFContext, FreeFilter> filter;
+    std::optional<int> aac_format;  // From its first packet.
   };
 
   AVIOContext* open_bytes();
@@ -35,6 +36,9 @@ class StreamInput : public LiveInput {
   void describe_container();
   void add_sound(const AVStream& stream);
   void read_until_sound_is_described();
+  void measure_rate();
+  bool is_usable_sound(const AVPacket& packet, Route& route);
+  void report_other_sound();
   PacketPtr read_bare_frame();
   PacketPtr read_from_container();
   void expect_answer(double extra_seconds = 0);
@@ -48,6 +52,8 @@ class StreamInput : public LiveInput {
   ContainerPtr container_;        // Null for bare frames.
   int bare_frame_bytes_ = 0;
   bool has_times_ = false;
+  unsigned known_streams_ = 0;
+  bool reported_other_sound_ = false;
   std::map<int, Route> routes_;  // By the container's stream index.
   std::deque<PacketPtr> read_ahead_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "pipeline/ffmpeg/timing.h"
 
@@ -9,7 +10,8 @@ namespace undistort {
 namespace {
 
 constexpr std::int64_t one_second = AV_TIME_BASE;
-constexpr std::int64_t longest_step_back = one_second / 2;  // Reordered frames without a decoding time make these.
+constexpr std::int64_t longest_step_back = one_second / 2;
+constexpr std::int64_t deepest_reordering_time = 16 * one_second;
 constexpr std::int64_t longest_step_ahead = 5 * one_second;
 constexpr std::int64_t longest_gap = 3600 * one_second;  // MP4 has 31 bits for a frame's duration.
 constexpr std::int64_t widest_sound_lead = 10 * one_second;
@@ -37,12 +39,15 @@ void Timeline::place_video(AVPacket& packet, double now) {
     packet.pts = packet.dts = 0;
   }
   const std::int64_t stated = packet.dts != AV_NOPTS_VALUE ? packet.dts : packet.pts;
+  // Times of showing go back and forth.
+  const bool is_in_order = std::exchange(had_decoding_time_, packet.dts != AV_NOPTS_VALUE) && had_decoding_time_;
+  const std::int64_t leeway = is_in_order ? 0 : deepest_reordering_time;
   if (!offset_) {
     // Probing makes the first packets arrive late.
     offset_ = av_sat_sub64(time_after_pause(has_time ? connected_ : now), stated);
   } else if (const std::int64_t step = av_sat_sub64(av_sat_add64(stated, *offset_), last_);
-             step < -longest_step_back ||
-             step > std::min(whole_microseconds(now - last_arrival_) + longest_step_ahead, longest_gap)) {
+             step < -longest_step_back - leeway ||
+             step > std::min(whole_microseconds(now - last_arrival_) + longest_step_ahead + leeway, longest_gap)) {
     offset_ = av_sat_sub64(time_after_pause(now), stated);
   }
   shift_packet(packet, *offset_);

@@ -28,6 +28,7 @@ class Timeline {
   std::optional<std::int64_t> latest_;  // The furthest that the video has come.
   std::int64_t last_ = 0;               // Of the last video packet, which arrived at `last_arrival_`.
   double last_arrival_ = 0;
+  bool had_decoding_time_ = true;
   std::vector<std::int64_t> last_sound_;  // For each stream.
 };
 

@@ -75,8 +75,20 @@ void LiveOutput::serve(const MakeSink& make_sink, std::promise<void>& started) {
     engine_failure_ = std::current_exception();
   }
   std::vector<PacketPtr> sound = queue_.shut();
-  attempt(*sink, [&] { sink->finish({.packets = std::move(sound)}); });
+  if (is_up_) {
+    attempt(*sink, [&] {
+      sink->write_sound({.packets = std::move(sound)});
+      sink->finish();
+    });
+  }
+  const bool has_missed_frames = queue_.drops().down > 0;
   std::unique_lock lock(mutex_);
+  if (traits_.awaits_readers && !is_hopeless_) {
+    failure_.clear();
+  } else if (failure_.empty() && has_missed_frames && recorder_.frames() == 0) {
+    failure_ = name_ + ": has never connected";
+    logger().error("{}", failure_);
+  }
   sink_ = nullptr;
   lock.unlock();
   sink.reset();
@@ -89,15 +101,22 @@ void LiveOutput::deliver_all(LiveSink& sink) {
   while (!queue_.is_finished() && !unblock_.stop_requested()) {
     const ShotPtr next = queue_.wait_for_frame(idle_seconds);
     const bool was_up = is_up_;
-    if (next ? deliver_next(sink, *next) : attempt(sink, [&] { sink.idle(); })) {
+    if (next ? deliver_next(sink, *next) : attempt(sink, [&] { pass_time(sink); })) {
       if (!was_up) up_since = steady_seconds();
       continue;
     }
-    if (!traits_.can_reopen) return;
+    if (!traits_.can_reopen || is_hopeless_) return;
     // A server that takes each connection only to drop it is not asked ten times a second.
     if (was_up && steady_seconds() - up_since > 1) back_off.reset();
     back_off.wait(unblock_.get_token());
   }
+}
+
+void LiveOutput::pass_time(LiveSink& sink) {
+  sink.idle();
+  if (!is_up_) return;
+  if (std::vector<PacketPtr> sound = queue_.take_lone_sound(); !sound.empty())
+    sink.write_sound({.packets = std::move(sound)});
 }
 
 // False if the sink failed. A failure of the engine is thrown.
@@ -144,9 +163,11 @@ bool LiveOutput::attempt(LiveSink& sink, const std::function<void()>& step) {
     if (!was_cut_off) {
       queue_.set_down(true);
       const std::lock_guard lock(mutex_);
+      is_hopeless_ = recorder_.frames() == 0 && dynamic_cast<const UsageError*>(&failure) != nullptr;
+      const bool retries = traits_.can_reopen && !is_hopeless_;
       if (std::exchange(failure_, failure.what()) != failure.what()) {
-        logger().log(traits_.can_reopen ? spdlog::level::warn : spdlog::level::err, "{}{}", failure_,
-                     traits_.can_reopen ? "; trying again" : "");
+        logger().log(retries ? spdlog::level::warn : spdlog::level::err, "{}{}", failure_,
+                     retries ? "; trying again" : "");
       }
     }
     sink.abandon();

@@ -36,6 +36,7 @@ class LiveOutput {
   // After either, waits until the sink has been finished. Rethrows a failure of the engine, which ends an output too.
   void finish();
   bool has_ended() const { return has_ended_; }
+  bool is_recording() const { return traits_.is_recording; }
   bool has_engine_failure() const { return has_ended_ && engine_failure_ != nullptr; }
 
   OutputReport report() const;
@@ -44,6 +45,7 @@ class LiveOutput {
   void serve(const MakeSink& make_sink, std::promise<void>& started);
   void deliver_all(LiveSink& sink);
   bool deliver_next(LiveSink& sink, const Shot& next);
+  void pass_time(LiveSink& sink);
   bool attempt(LiveSink& sink, const std::function<void()>& step);
 
   const std::string name_;
@@ -54,6 +56,7 @@ class LiveOutput {
   std::stop_source unblock_;
   std::atomic<bool> is_up_ = false;
   std::atomic<bool> has_ended_ = false;
+  bool is_hopeless_ = false;
   std::exception_ptr engine_failure_;
 
   mutable std::mutex mutex_;

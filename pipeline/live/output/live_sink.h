@@ -27,7 +27,8 @@ class LiveSink {
     bool is_recording = false;  // Its frames may be late, and should not be lost.
     bool can_reopen = false;
     bool takes_sound = false;
-    bool hides_backlog = false;  // A frame that is written may still wait for its reader.
+    bool awaits_readers = false;  // To have none is no failure.
+    bool hides_backlog = false;   // A frame that is written may still wait for its reader.
   };
 
   virtual ~LiveSink() = default;
@@ -44,8 +45,9 @@ class LiveSink {
 
   // Called about 20 times a second while there is no frame.
   virtual void idle() {}
-  // With the sound after the last frame.
-  virtual void finish(Picture /*rest*/) {}
+  // These two only while it is open. The first is for sound that no frame follows soon.
+  virtual void write_sound(Picture /*sound*/) {}
+  virtual void finish() {}
   // After a failure.
   virtual void abandon() noexcept {}
 

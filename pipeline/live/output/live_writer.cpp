@@ -1,5 +1,6 @@
 #include "pipeline/live/output/live_writer.h"
 
+#include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/timing.h"
 #include "warp/error.h"
 
@@ -45,6 +46,11 @@ void LiveWriter::write(Picture picture) {
   if (!origin_ && !picture.frame) return;
   if (!origin_) origin_ = picture.frame->pts;
   if (picture.frame) picture.frame->pts -= *origin_;
+  // By the clock, since frames may be dropped and their rate unknown. A reader can then join each second.
+  if (picture.frame && picture.frame->pts >= next_key_frame_ && !settings_.encode.codec_options.contains("g")) {
+    picture.frame->pict_type = AV_PICTURE_TYPE_I;
+    next_key_frame_ = picture.frame->pts + AV_TIME_BASE - frame_duration(*picture.frame) / 2;
+  }
   for (const PacketPtr& packet : picture.packets) shift_packet(*packet, -*origin_);
   writer_.write(std::move(picture));
 }

@@ -27,6 +27,7 @@ class LiveWriter {
   VideoWriter writer_;
   const PictureFormat format_;
   std::optional<std::int64_t> origin_;
+  std::int64_t next_key_frame_ = 0;
 };
 
 }  // namespace undistort

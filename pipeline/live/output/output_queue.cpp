@@ -119,6 +119,13 @@ OutputQueue::Taken OutputQueue::take() {
   return {std::move(shot), take_sound(end)};
 }
 
+std::vector<PacketPtr> OutputQueue::take_lone_sound() {
+  constexpr double longest_wait_for_frame = 0.5;
+  const std::lock_guard lock(mutex_);
+  if (!frames_.empty() || sound_.empty() || steady_seconds() - sound_.front().since < longest_wait_for_frame) return {};
+  return take_sound(INT64_MAX);
+}
+
 std::vector<PacketPtr> OutputQueue::shut() {
   const std::lock_guard lock(mutex_);
   is_shut_ = true;

@@ -38,6 +38,8 @@ class OutputQueue {
   void wait_for_fresh_frame();
   // There must be a frame.
   Taken take();
+  // If no frame waits, the sound that has come since the last one, once that is a while ago.
+  std::vector<PacketPtr> take_lone_sound();
   // Drops all frames, now and later, and returns the sound that is left.
   std::vector<PacketPtr> shut();
 

@@ -22,10 +22,27 @@ const AVOutputFormat& recording_container(const std::filesystem::path& path) {
 
 std::optional<NamePattern> recording_pattern(std::filesystem::path path, bool has_segments) {
   std::optional<NamePattern> pattern = NamePattern::parse(path);
+  const std::string name = path.filename();
+  if ((pattern || has_segments) && (name.find("%Y") != name.npos || name.find("%H") != name.npos)) {
+    throw UsageError(path.string() +
+                     ": a name takes a number such as %04d, but no date; each file has its time as creation_time");
+  }
   if (pattern || !has_segments) return pattern;
   pattern = NamePattern::parse(path.replace_filename(path.stem().string() + "-%04d" + path.extension().string()));
   if (!pattern) throw UsageError(path.string() + ": has more than one place for a number");
   return pattern;
+}
+
+// Those that a recording of this name has gained through new calibrations.
+std::vector<std::filesystem::path> later_camera_files(const std::filesystem::path& recording) {
+  const std::string prefix = recording.filename().string() + ".from-frame-";
+  std::vector<std::filesystem::path> found;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(recording.parent_path() / ".", ignored)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(prefix) && name.ends_with(".camera.yaml")) found.push_back(entry.path());
+  }
+  return found;
 }
 
 bool has_same_cameras(const Correction& a, const Correction& b) {
@@ -43,8 +60,12 @@ class RecordingSink::Segment {
     bytes_.emplace(file.working_path(), path_, ByteStream::Direction::write, std::stop_token());
     av_dict_set(&writer_.video().muxer().metadata, "creation_time", "now", 0);
     writer_.video().start(bytes_->context());
+    bytes_->finish_writing();  // So that a full disk gets no empty file.
     file.commit();
-    remove_older_camera_files();
+    for (const std::filesystem::path& older : later_camera_files(path_)) {
+      rules_.check(older);
+      std::filesystem::remove(older);
+    }
   }
 
   const LiveWriter& writer() const { return writer_; }
@@ -70,19 +91,6 @@ class RecordingSink::Segment {
       OutputFile file(stem + camera.suffix, rules_);
       file.write(camera.text);
       file.commit();
-    }
-  }
-
-  // They describe the recording that this one has replaced.
-  void remove_older_camera_files() const {
-    if (!rules_.overwrite()) return;
-    const std::string prefix = path_.filename().string() + ".from-frame-";
-    std::error_code ignored;
-    for (const auto& entry : std::filesystem::directory_iterator(path_.parent_path() / ".", ignored)) {
-      const std::string name = entry.path().filename();
-      if (!name.starts_with(prefix) || !name.ends_with(".camera.yaml")) continue;
-      rules_.check(entry.path());
-      std::filesystem::remove(entry.path(), ignored);
     }
   }
 
@@ -130,6 +138,7 @@ void RecordingSink::prepare(const Shot& first) {
   for (const CameraFile& camera : first.optics->correction().camera_files) {
     setup_.rules.check(path.string() + camera.suffix);
   }
+  for (const std::filesystem::path& older : later_camera_files(path)) setup_.rules.check(older);
   format_ = LiveWriter(setup_, path, container_, Delivery::recording, first).format();
   format_.device_pool = nullptr;
 }
@@ -161,7 +170,7 @@ void RecordingSink::hand_back_late_sound(Picture& picture) {
   }
   previous_->write(nullptr, std::move(late));
   const bool has_sound = setup_.source.container->nb_streams > 1;
-  if (!has_sound || !picture.frame || picture.frame->pts - boundary > longest_sound_lag) {
+  if (!has_sound || (picture.frame && picture.frame->pts - boundary > longest_sound_lag)) {
     std::exchange(previous_, nullptr)->finish();
   }
 }
@@ -171,10 +180,13 @@ void RecordingSink::write(const Shot& shot, Picture picture) {
   current_->write(&shot, std::move(picture));
 }
 
-void RecordingSink::finish(Picture rest) {
-  if (!current_) return;
-  if (previous_) hand_back_late_sound(rest);
-  current_->write(nullptr, std::move(rest));
+void RecordingSink::write_sound(Picture sound) {
+  if (previous_) hand_back_late_sound(sound);
+  current_->write(nullptr, std::move(sound));
+}
+
+void RecordingSink::finish() {
+  if (previous_) previous_->finish();
   current_->finish();
 }
 

@@ -15,7 +15,8 @@ class RecordingSink : public LiveSink {
   void prepare(const Shot& first) override;
   void open(const Shot& next) override;
   void write(const Shot& shot, Picture picture) override;
-  void finish(Picture rest) override;
+  void write_sound(Picture sound) override;
+  void finish() override;
   void abandon() noexcept override;
 
  private:

@@ -35,10 +35,15 @@ StreamSink::StreamSink(const OutputSetup& setup)
 }
 
 LiveSink::Traits StreamSink::traits() const {
-  return {
-      .can_reopen = !is_standard_stream(setup_.address.path()) && !setup_.address.path().string().starts_with("/dev/"),
-      .takes_sound = container_.audio_codec != AV_CODEC_ID_NONE,
-      .hides_backlog = setup_.address.kind() == Address::Kind::pipe};
+  const Address& address = setup_.address;
+  const bool is_pipe = address.kind() == Address::Kind::pipe;
+  // Standard output and its like have one reader for good.
+  const bool is_named_pipe = is_pipe && !is_standard_stream(address.path()) &&
+                             !address.path().string().starts_with("/dev/fd/") && address.path() != "/dev/stdout";
+  return {.can_reopen = !is_pipe || is_named_pipe,
+          .takes_sound = container_.audio_codec != AV_CODEC_ID_NONE,
+          .awaits_readers = is_named_pipe || address.listens(true),
+          .hides_backlog = is_pipe};
 }
 
 void StreamSink::prepare(const Shot& first) {
@@ -85,16 +90,12 @@ void StreamSink::open(const Shot& next) {
   if (pipe_) pipe_->wait_until_drained();
 }
 
-void StreamSink::write(const Shot& /*shot*/, Picture picture) {
+void StreamSink::send(Picture picture) {
   within_timeout([&] { writer_->write(std::move(picture)); });
 }
 
-void StreamSink::finish(Picture rest) {
-  if (!is_open_) return;
-  within_timeout([&] {
-    writer_->write(std::move(rest));
-    writer_->video().finish();
-  });
+void StreamSink::finish() {
+  within_timeout([&] { writer_->video().finish(); });
 }
 
 void StreamSink::disconnect() noexcept {

@@ -15,12 +15,14 @@ class StreamSink : public LiveSink {
   Traits traits() const override;
   void prepare(const Shot& first) override;
   void open(const Shot& next) override;
-  void write(const Shot& shot, Picture picture) override;
-  void finish(Picture rest) override;
+  void write(const Shot& /*shot*/, Picture picture) override { send(std::move(picture)); }
+  void write_sound(Picture sound) override { send(std::move(sound)); }
+  void finish() override;
   void abandon() noexcept override { disconnect(); }
 
  private:
   void connect(const Shot& first);
+  void send(Picture picture);
   void disconnect() noexcept;
   template <class Work>
   void within_timeout(Work work);

@@ -172,7 +172,7 @@ PacketPtr CameraInput::read() {
 
     // A camera's first frames are often incomplete.
     if (next_number_) {
-      setup_.counts.lost_by_camera += std::max(0, static_cast<int>(header.sequence - *next_number_)) + (packet ? 0 : 1);
+      setup_.counts.lost += std::max(0, static_cast<int>(header.sequence - *next_number_)) + (packet ? 0 : 1);
     }
     if (next_number_ || packet) next_number_ = header.sequence + 1;
     if (!packet) continue;

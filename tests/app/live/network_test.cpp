@@ -15,7 +15,7 @@ class LiveNetwork : public LiveFixture {
   }
   void receive(const std::string& url, const std::string& file, double seconds) const {
     const std::string transport = url.starts_with("rtsp") ? "-rtsp_transport tcp " : "";
-    ffmpeg(fmt::format("{}-analyzeduration 500000 -i {} -t {} -c copy {}", transport, url, seconds, file));
+    ffmpeg(fmt::format("{}-analyzeduration 2000000 -i {} -t {} -c copy {}", transport, url, seconds, file));
   }
   void make_certificate() const {
     tool(
@@ -83,7 +83,7 @@ TEST_F(LiveNetwork, SrtUdpTcpAndHttpAreRead) {
         {"-f mpegts " + udp + "?pkt_size=1316", udp},
         {"-c:v mjpeg -q:v 2 -f mpjpeg -listen 1 " + http, http + " --wait"},
         {"-c:v rawvideo -pix_fmt nv12 -f rawvideo " + tcp + "?listen=1", tcp + " --wait --input-format nv12"}}) {
-    const auto sender = send(still + camera_codec + sent);
+    const auto sender = send(fmt::format("{}{}{}", still, camera_codec, sent));
     succeed(read + " -o out.mkv --overwrite --duration 0.8");
     expect_corrected_still("out.mkv");
   }
@@ -149,6 +149,40 @@ TEST_F(LiveNetwork, FramesThatTheCalibrationDoesNotFitAreDroppedUntilTheyDo) {
   EXPECT_GT(stats()["dropped_by"]["wrong_size"], 0);
 }
 
+TEST_F(LiveNetwork, ASenderThatComesBackWithOtherCodecsIsFollowedAndSpoilsNoSound) {
+  const std::string udp = local("udp");
+  const auto live = start(udp + " --timeout 2 -o out.mkv");
+  auto camera = send(still + "-f lavfi -i sine=r=48000 -c:a aac " + camera_codec + "-f mpegts " + udp);
+  ASSERT_TRUE(grows("out.mkv"));
+  camera.reset();
+  camera = send(still + "-f lavfi -i sine=r=16000 -c:a aac -c:v libx265 -tune zerolatency -g 10 -f mpegts " + udp);
+  ASSERT_TRUE(logs(*live, "its sound is not what it was"));
+  ASSERT_TRUE(logs(*live, "is back"));
+  ASSERT_TRUE(grows("out.mkv"));
+  stop(*live);
+  EXPECT_EQ(spawn("ffmpeg -nostdin -v error -i out.mkv -vn -f null -")->wait().err, "");
+}
+
+TEST_F(LiveNetwork, AnHttpCameraHasItsRateMeasuredAndOutlastsAnOfflinePicture) {
+  const std::string jpeg = ffmpeg(still + "-frames:v 1 -f mjpeg -");
+  const Socket camera = Socket::listen();
+  const auto live = start(fmt::format("http://127.0.0.1:{}/video -o out.y4m", camera.port()));
+  const auto answer = [&](const std::string& head, const std::string& part, int count) {
+    const Socket caller = camera.accept();
+    std::string request(16, '\0');
+    read_all(caller.descriptor(), request);
+    write_all(caller.descriptor(), "HTTP/1.0 200 OK\r\n" + head + "\r\n\r\n");
+    for (int i = 0; i < count; ++i, pause_for(0.2)) write_all(caller.descriptor(), part);
+  };
+  const std::string length = fmt::format("Content-Length: {}", jpeg.size());
+  const std::string part = "--frame\r\nContent-Type: image/jpeg\r\n" + length + "\r\n\r\n" + jpeg + "\r\n";
+  answer("Content-Type: multipart/x-mixed-replace; boundary=frame", part, 12);
+  answer(length, jpeg, 1);
+  EXPECT_NO_THROW(camera.accept());
+  stop(*live);
+  EXPECT_THAT(probe("out.y4m", "stream=r_frame_rate"), testing::AnyOf("4/1", "5/1", "6/1"));
+}
+
 TEST_F(LiveNetwork, AnOutputThatNeverAnswersCostsTheOthersNothing) {
   ffmpeg(pattern(1.2) + camera_codec + "in.mp4");
   const Socket deaf = Socket::listen();
@@ -179,6 +213,7 @@ TEST_F(LiveNetwork, SecretsReachNoLogStatisticOrRecording) {
   for (const std::string& arguments :
        {server.rtsp("a", "viewer:hunter2/x"), server.rtsp("a", "viewer:12#hunter2"),
         server.rtsp("a", "viewer:a@hunter2"), server.rtsp("user=viewer&password=hunter2"),
+        std::string("rtsp:/viewer:hunter2@127.0.0.1/a"), "in -o '" + server.rtsp("a.mkv", "viewer:hunter2"),
         "first " + server.rtsp("a", "viewer:hunter2"), std::string("ftp://viewer:hunter2@127.0.0.1/a"),
         "--list " + server.rtsp("a", "viewer:hunter2")}) {
     const Outcome outcome = run(arguments + " -o null --log-level debug");
@@ -270,6 +305,12 @@ TEST_F(LiveNetwork, WhatCannotWorkIsRefusedAtOnce) {
   expect_refusal(local("udp") + " -o " + local("http"), 2, "must be one of");
   expect_refusal(local("udp") + " -o out.mkv --input-format nv12", 2, "one lost packet");
   expect_refusal(local("udp") + " -o out.mkv --duration 0.1 --timeout 0.1", 1, "has sent no frame");
+  expect_refusal("udp://127.0.0.1 -o out.mkv", 2, "udp://127.0.0.1: needs a port");
+  const std::string srt = local("srt");
+  expect_refusal(srt + "?passphrase=short -o out.mkv", 2, srt + ": SRT needs");
+  ffmpeg(bars + "in.mp4");
+  EXPECT_EQ(run("in.mp4 -o " + srt).exit_code, 1);
+  EXPECT_EQ(run("in.mp4 -o " + srt + "?mode=listener").exit_code, 0);
   const Socket taken = Socket::listen();
   expect_refusal(fmt::format("tcp://127.0.0.1:{}?listen=1 -o out.mkv", taken.port()), 2, "cannot listen");
   expect_refusal(fmt::format("rtsp://127.0.0.1:{}/a -o out.mkv --timeout 0.3", taken.port()), 1,

@@ -77,7 +77,7 @@ TEST_F(LivePipes, ANamedPipeServesOneReaderAfterAnother) {
     EXPECT_EQ(ffmpeg("-i out -frames:v 3 -f rawvideo -").size(), 3 * frame_bytes);
     ASSERT_TRUE(logs(*live, "Broken pipe; trying again", reader));
   }
-  stop(*live, 3);
+  stop(*live);
   EXPECT_EQ(stats()["outputs"][1]["dropped"], 0);
 }
 
@@ -101,22 +101,34 @@ TEST_F(LivePipes, ContainersAndBareStreamsAreReadToTheirEnd) {
   }
 }
 
+TEST_F(LivePipes, FramesThatALossyLinkSwallowsAreCounted) {
+  ffmpeg(pattern(2) + camera_codec + "whole.ts");
+  const std::vector<std::string> places = split(probe("whole.ts", "packet=pos"));
+  const std::size_t from = std::stoul(places.at(15)) + 188;
+  write("holed.ts", file_content(path() / "whole.ts").erase(from, std::stoul(places.at(30)) - from));
+  EXPECT_EQ(run("holed.ts -o out.mkv").exit_code, 3);
+  EXPECT_EQ(stats()["dropped_by"]["source"], 14);
+  EXPECT_EQ(frame_count("out.mkv") + stats()["dropped"].get<int>(), 50);
+}
+
 TEST_F(LivePipes, ASignalEndsEveryKindOfWait) {
   const Socket silent = Socket::listen();
   ffmpeg(pattern(60) + camera_codec + "in.mp4");
   const std::string server = fmt::format("://127.0.0.1:{}", silent.port());
   const std::string own = fmt::format("://127.0.0.1:{}", free_port());
   int signal = SIGINT;
-  for (const std::string& waiting :
-       {std::string("in"), "rtsp" + server + "/a", "http" + server, "tcp" + server, "udp" + own,
-        "srt" + own + "?mode=listener", "tcp" + own + "?listen=1", std::string("in.mp4 -o out"),
-        "in.mp4 -o rtsp" + server + "/a", "in.mp4 -o srt" + own + "?mode=listener"}) {
+  for (const std::string& waiting : {std::string("in"), "rtsp" + server + "/a", "http" + server, "tcp" + server,
+                                     "udp" + own, "srt" + own + "?mode=listener", "tcp" + own + "?listen=1",
+                                     std::string("in.mp4 -o out"), "in.mp4 -o srt" + own + "?mode=listener"}) {
     const auto live = start(waiting + " -o null --timeout 1000");
     ASSERT_TRUE(logs(*live, "using the"));
     pause_for(0.15);
     stop(*live, 0, signal);
     signal = signal == SIGINT ? SIGTERM : SIGINT;
   }
+  const auto publisher = start("in.mp4 -o out.mkv --timeout 1000 -o rtsp" + server + "/a");
+  ASSERT_TRUE(grows("out.mkv", 1));
+  EXPECT_THAT(stop(*publisher, 3, SIGHUP).err, HasSubstr("has never connected"));
 }
 
 }  // namespace

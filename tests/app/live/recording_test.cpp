@@ -39,6 +39,26 @@ TEST_F(LiveRecording, SoundStaysInStepInEachContainerWhetherCopiedOrConverted) {
   EXPECT_EQ(probe("g711-2.mkv", "stream=codec_name"), "h264 pcm_mulaw");
 }
 
+TEST_F(LiveRecording, EncodersThatReorderLoseNoFrameAndKeyFramesComeEachSecond) {
+  ffmpeg(flashes(2.4) + "-c:a aac in.mp4");
+  const auto other = spawn(undistort_program() + " live in.mp4 -c lens.yaml -o old.ts --codec mpeg2video");
+  succeed("in.mp4 -o out.mp4 -o out.ts -o out.mkv --codec-option bf=2");
+  other->wait();
+  for (const char* file : {"out.mp4", "out.ts", "out.mkv", "old.ts"}) {
+    EXPECT_EQ(pixels(file).size(), 60 * frame_bytes) << file;
+    expect_sound_in_step(file);
+  }
+  ffmpeg("-f lavfi -i smptebars=s=160x120:r=4:d=2.2 slow.mkv");
+  succeed("slow.mkv -o slow.mp4 --rate 100");
+  EXPECT_EQ(probe("slow.mp4", "frame=key_frame"), "1 0 0 0 1 0 0 0 1");
+}
+
+TEST_F(LiveRecording, SoundIsKeptBetweenFramesThatAreSecondsApart) {
+  ffmpeg("-f lavfi -i testsrc2=s=160x120:r=0.25:d=5 -f lavfi -i sine=d=4.2:r=8000 -c:v mjpeg -c:a pcm_s16le in.nut");
+  succeed("in.nut -o out.mkv");
+  EXPECT_TRUE(ffmpeg("-i out.mkv -f s16le -") == ffmpeg("-i in.nut -f s16le -"));
+}
+
 TEST_F(LiveRecording, AKilledRunLosesUnderASecond) {
   ffmpeg(flashes(30) + camera_codec + "in.mp4");
   const auto live = start("in.mp4 -o out.mkv -o out.mp4 -o out.ts -o all.y4m");
@@ -110,6 +130,14 @@ TEST_F(LiveRecording, AFullDiskEndsOnlyTheRecording) {
   EXPECT_EQ(stats()["dropped_by"]["output_down"], 15);
 }
 
+TEST_F(LiveRecording, SegmentsThatCannotBeWrittenLeaveNoFiles) {
+  ffmpeg(pattern(1) + "in.mp4");
+  const Outcome outcome =
+      spawn("prlimit --fsize=200 " + undistort_program() + " live in.mp4 -c lens.yaml -q -o all/%d.mkv")->wait();
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_TRUE(std::filesystem::is_empty(path() / "all"));
+}
+
 TEST_F(LiveRecording, DamageInAFileIsCountedAndGivesExitCodeThree) {
   ffmpeg(pattern(0.6) + "-c:v mjpeg in.mkv");
   std::string content = file_content(path() / "in.mkv");
@@ -128,6 +156,8 @@ TEST_F(LiveRecording, RefusalsComeBeforeAnyFileIsMade) {
   expect_refusal("in.mp4 -o new.mkv -o ./new.mkv", 2, "two outputs");
   expect_refusal("in.mp4 -o new.avi", 2, "cannot be written live");
   expect_refusal("in.mp4 -o new.mkv -o new.ts --codec ffv1", 2, "does not go in this type of file");
+  expect_refusal("in.mp4 -o new.mp4 --size 161x121", 2, "choose an even --size");
+  expect_refusal("in.mp4 -o %Y-%m-%d.mkv", 2, "no date");
   expect_refusal("in.mp4 -o null --segment 10", 2, "--segment needs a file");
   expect_refusal("in.mp4 -o nowhere/new.mkv", 1, "cannot write");
   expect_refusal("missing.mp4 -o new.mkv", 1, "No such file");

@@ -88,6 +88,16 @@ TEST_F(LiveWindow, TheRecordingOutlivesTheDisplay) {
   stop(*live, 3);
 }
 
+TEST_F(LiveWindow, AFrozenDisplayDoesNotHoldTheEndBack) {
+  const auto live = start("in.mp4 --display -o out.mkv", on_screen_);
+  ASSERT_TRUE(comes_to_show(corrected()));
+  screen_->send_signal(SIGSTOP);
+  EXPECT_TRUE(grows("out.mkv", 4));
+  stop(*live);
+  screen_->send_signal(SIGCONT);
+  EXPECT_EQ(stats()["outputs"][0]["frames"], frame_count("out.mkv"));
+}
+
 TEST_F(LiveWindow, AFileIsShownWhileItIsCorrectedAndQuittingInterruptsIt) {
   mkfifo((path() / "in").c_str(), 0600);
   const auto sender = send("-i in.mp4 -f yuv4mpegpipe in");

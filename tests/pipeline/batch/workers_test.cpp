@@ -37,7 +37,9 @@ class MeddledBackend : public Backend {
     std::unique_ptr<Job> submit(const ConstFrameView& source, const FrameView& output) override {
       ConstFrameView meddled = source;
       meddle(meddled);
-      return real->submit(meddled, output);
+      FrameView target = output;
+      meddled.memory = target.memory = Memory::host;  // As the stand-in GPU's memory is.
+      return real->submit(meddled, target);
     }
     std::unique_ptr<Warp> real;
     const Meddle& meddle;
@@ -57,6 +59,8 @@ struct WorkerCounts {
 struct CountingGpu : Gpu, JpegCodec {
   Buffer allocate(std::size_t bytes) override { return allocate_host(bytes); }
   std::size_t free_bytes() override { return is_lost ? throw Error("the GPU is lost") : 0; }
+  Buffer pin(void* /*data*/, std::size_t /*bytes*/) override { return nullptr; }
+  std::unique_ptr<Job> mark(void* /*stream*/) override { return nullptr; }
   int video_engines() override { return 0; }
   std::unique_ptr<CodecLane> open_lane() override { return nullptr; }
   JpegCodec* jpeg() override { return this; }
