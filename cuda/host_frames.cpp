@@ -6,7 +6,6 @@
 namespace undistort::cuda {
 namespace {
 
-constexpr int band_bytes = 1 << 19;
 constexpr int most_copying_threads = 12;  // More only share the same memory bandwidth.
 
 struct Band {
@@ -16,6 +15,8 @@ struct Band {
 };
 
 std::vector<Band> bands_of(const FrameFormat& format) {
+  // Each band costs a call or two.
+  const int band_bytes = static_cast<int>(std::clamp<std::size_t>(frame_bytes(format) / 8, 192 << 10, 512 << 10));
   std::vector<Band> bands;
   for (int p = 0; p < format.layout->plane_count(); ++p) {
     const Size extent = format.layout->plane_extent(p, format.size);
@@ -65,7 +66,7 @@ template <class Work>
 void BandCopier::for_each_band(const FrameFormat& format, Work work) {
   const std::vector<Band> bands = bands_of(format);
   const auto count = static_cast<int>(bands.size());
-  if (frame_bytes(format) <= std::size_t{2} * band_bytes) {
+  if (frame_bytes(format) <= 512 << 10) {
     for (int i = 0; i < count; ++i) work(bands[i], i);
     return;
   }

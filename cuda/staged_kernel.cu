@@ -40,7 +40,7 @@ __device__ __forceinline__ scalar::ColumnCurve lane_curve(const float4* terms) {
 }
 
 // One warp's rows of one tile.
-template <class T, int Channels, int Planes, Interpolation Filter>
+template <class T, int Channels, int Planes, Interpolation Filter, bool Stacked>
 class TileRows {
  public:
   __device__ __forceinline__ TileRows(const StagedLaunch& launch, const StagedJob& job, const Team& team, int column,
@@ -85,7 +85,8 @@ class TileRows {
   static constexpr bool is_light = filter_radius(Filter) == 1 && sizeof(P) <= 4;
   static constexpr int rows_at_once = !is_light ? 2 : sizeof(P) * Planes == 1 ? 8 : 4;
 
-  __device__ __forceinline__ std::ptrdiff_t source_offset() const { return blockIdx.z * launch_.stack.source_stride; }
+  __device__ __forceinline__ static unsigned frame() { return Stacked ? blockIdx.z : 0; }
+  __device__ __forceinline__ std::ptrdiff_t source_offset() const { return frame() * launch_.stack.source_stride; }
 
   __device__ __forceinline__ void run_rarer_routes(Route route, const Window& window, const float4* terms) const {
     if (route == Route::checked) window.template start_copy<false>();
@@ -143,7 +144,7 @@ class TileRows {
   }
 
   __device__ __forceinline__ std::uint8_t* first_pixel(int plane) const {
-    return row_at(job_.target[plane] + blockIdx.z * launch_.stack.output_stride + x_ * static_cast<int>(sizeof(P)), y_,
+    return row_at(job_.target[plane] + frame() * launch_.stack.output_stride + x_ * static_cast<int>(sizeof(P)), y_,
                   job_.target_pitch);
   }
 
@@ -275,7 +276,7 @@ constexpr int resident_blocks() {
 #endif
 }
 
-template <class T, int Channels, int Planes, Interpolation Filter>
+template <class T, int Channels, int Planes, Interpolation Filter, bool Stacked>
 __device__ __forceinline__ void run_job(const StagedLaunch& launch, const StagedJob& job, int row) {
   extern __shared__ uint4 windows[];
   const int warps_log2 = job.staging.warps_per_tile_log2;
@@ -284,18 +285,19 @@ __device__ __forceinline__ void run_job(const StagedLaunch& launch, const Staged
                   static_cast<int>(threadIdx.y) >> warps_log2};
   const int column = blockIdx.x * (block_warps >> warps_log2) + team.index;
   if (column >= job.map.columns) return;
-  TileRows<T, Channels, Planes, Filter>(launch, job, team, column, row).run(__cvta_generic_to_shared(windows));
+  TileRows<T, Channels, Planes, Filter, Stacked>(launch, job, team, column, row).run(__cvta_generic_to_shared(windows));
 }
 
-template <class T, Interpolation Filter, int Channels>
+template <class T, Interpolation Filter, int Channels, bool Stacked = true>
 __global__ void __launch_bounds__(tile_side* block_warps, resident_blocks<T, Filter, Channels>())
     staged_kernel(const __grid_constant__ StagedLaunch launch) {
   if constexpr (Channels == 1) {
     const int row = static_cast<int>(blockIdx.y) - launch.single.map.rows;
-    if (row >= 0 && launch.pair.source[1] != nullptr) return run_job<T, 1, 2, Filter>(launch, launch.pair, row);
-    if (row >= 0) return run_job<T, 2, 1, Filter>(launch, launch.pair, row);
+    if (row >= 0 && launch.pair.source[1] != nullptr)
+      return run_job<T, 1, 2, Filter, Stacked>(launch, launch.pair, row);
+    if (row >= 0) return run_job<T, 2, 1, Filter, Stacked>(launch, launch.pair, row);
   }
-  run_job<T, Channels, 1, Filter>(launch, launch.single, blockIdx.y);
+  run_job<T, Channels, 1, Filter, Stacked>(launch, launch.single, blockIdx.y);
 }
 
 }  // namespace
@@ -316,6 +318,10 @@ void launch_staged(const StagedLaunch& launch, cudaStream_t stream) {
     return with_sample_type(launch.type, [&](auto type) {
       using T = typename decltype(type)::Type;
       constexpr Interpolation chosen = decltype(filter)::value;
+      // Finding its frame would cost the lightest kernel 3 %.
+      if constexpr (sizeof(T) < 4 && filter_radius(chosen) <= 2) {
+        if (channels == 1 && launch.stack.count == 1) return &staged_kernel<T, chosen, 1, false>;
+      }
       return channels == 4   ? &staged_kernel<T, chosen, 4>
              : channels == 3 ? &staged_kernel<T, chosen, 3>
                              : &staged_kernel<T, chosen, 1>;

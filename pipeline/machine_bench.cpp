@@ -117,9 +117,9 @@ void measure_gpu_stages(Backend& backend, const std::shared_ptr<const WarpPlan>&
   const cuda::RotatingFrames frames(picture.view, plan->output);
   const cuda::DeviceWarp kernels(*plan);
   const double kernel_us = frames.microseconds(std::bind_front(&cuda::DeviceWarp::launch, &kernels));
-  stages.push_back({"upload", 1000 / ours.upload_ms, "link, one way", link.upload});
+  if (ours.upload_ms > 0) stages.push_back({"upload", 1000 / ours.upload_ms, "link, one way", link.upload});
   stages.push_back({"kernel", 1e6 / kernel_us, "GPU memory copy", 1e6 / frames.copy_microseconds()});
-  stages.push_back({"download", 1000 / ours.download_ms, "link, one way", link.download});
+  if (ours.download_ms > 0) stages.push_back({"download", 1000 / ours.download_ms, "link, one way", link.download});
   stages.push_back({"host_to_host", ours.frames_per_second, "link, both ways", link.both_ways});
 }
 #endif

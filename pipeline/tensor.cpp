@@ -66,8 +66,8 @@ bool correct_tensor(Undistorter& undistorter, const TensorView& source, const Te
   const bool is_packed = channels <= 4 && has_rows_of(source, channels) && has_rows_of(output, channels);
   if (!is_packed && !(has_rows_of(source, 1) && has_rows_of(output, 1))) return false;
 
-  // On the CPU, three planes share the work of finding their positions. The GPU takes all planes in one launch.
-  const bool takes_three_planes = !is_packed && channels == 3 && source.memory == Memory::host;
+  // Three planes share the work of finding their positions.
+  const bool takes_three_planes = !is_packed && channels == 3;
   const PixelLayout& layout = *tensor_layout(source.type, is_packed            ? static_cast<int>(channels) - 1
                                                           : takes_three_planes ? 4
                                                                                : 0);

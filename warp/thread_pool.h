@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <exception>
 #include <functional>
 #include <mutex>
@@ -29,13 +28,11 @@ class ThreadPool {
   void take_tasks();
 
   std::mutex turn_;
-  std::mutex mutex_;
-  std::condition_variable_any work_posted_;
-  std::condition_variable workers_left_;
   const std::function<void(int)>* task_ = nullptr;
   int count_ = 0;
-  int busy_workers_ = 0;
-  std::atomic<int> next_ = 0;
+  std::atomic<int> unclaimed_ = 0;  // -1 ends the workers.
+  std::atomic<int> unfinished_ = 0;
+  std::atomic<bool> has_failed_ = false;
   std::exception_ptr failure_;
   std::vector<std::jthread> workers_;  // Last, so that they stop before what they use is destroyed.
 };

@@ -43,11 +43,13 @@ Settings make_settings(const std::vector<Path>& files, const std::optional<Intri
 // An Undistorter that a forked child can walk away from, since its threads are not there to be joined.
 class Engine {
  public:
-  // -1 is the CPU, and none is what the settings say.
+  // -1 is the CPU. None is for host memory, which goes to a GPU only on request: each of a data loader's workers would
+  // start one, and gain little.
   Engine(const Settings& settings, std::optional<int> gpu) {
     EngineSettings engine = settings.run.engine;
     if (gpu) engine.gpu = *gpu;
-    if (gpu == -1) engine.backend = BackendChoice::cpu;
+    if (gpu == -1 || (engine.gpu < 0 && engine.backend == BackendChoice::automatic))
+      engine.backend = BackendChoice::cpu;
     undistorter_ = std::make_unique<Undistorter>(settings.corrector, engine, make_backend(engine));
   }
   Undistorter* operator->() const { return undistorter_.get(); }

@@ -61,7 +61,8 @@ TEST_P(EachBackend, PhotographedChessboardRowsComeOutStraight) {
 }
 
 TEST_P(EachBackend, BenchReportsEachStageAgainstItsLimit) {
-  const Outcome run = run_undistort({"bench", "--json", "--size", "320x240", "--backend", GetParam()});
+  const Outcome run =
+      run_undistort({"bench", "--json", "--size", "320x240", "--transfer", "copy", "--backend", GetParam()});
   ASSERT_EQ(run.exit_code, 0) << run.err;
   const auto report = nlohmann::json::parse(run.out);
   EXPECT_EQ(report["backend"], GetParam());

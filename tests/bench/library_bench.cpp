@@ -75,14 +75,14 @@ void time_round_trips(Size size) {
        {std::pair{"auto", Transfer::automatic}, {"copy", Transfer::copy}, {"mapped", Transfer::mapped}}) {
     Undistorter engine = engine_for(size, transfer);
     FrameStream stream(engine, {&pixel_layout("gray"), size});
-    std::vector<double> times(1000);
+    std::vector<double> times(2000);
     auto due = std::chrono::steady_clock::now();
     for (double& time : times) {
       std::this_thread::sleep_until(due += std::chrono::milliseconds(1));
       time = 1e6 * seconds_for([&] { stream.submit(stream.acquire()) && stream.collect(); });
     }
     std::ranges::sort(times);
-    std::printf("  %s %.0f %.0f", name, times[500], times[990]);
+    std::printf("  %s %.0f %.0f", name, times[1000], times[1980]);
   }
   std::printf("\n");
 }
@@ -94,7 +94,7 @@ int main() try {
   using undistort::Size;
   for (const Size size : {Size{640, 480}, {1920, 1080}, {3072, 2048}}) undistort::test::time_mats(size);
   for (const Size size : {Size{640, 480}, {3072, 2048}}) undistort::test::time_stream(size);
-  for (const Size size : {Size{128, 80}, {400, 250}, {640, 480}, {1280, 720}}) undistort::test::time_round_trips(size);
+  for (const Size size : {Size{128, 80}, {400, 250}, {640, 480}}) undistort::test::time_round_trips(size);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

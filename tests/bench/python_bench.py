@@ -26,7 +26,7 @@ def maps_for(lens, kind=cv2.CV_32FC1):
     return cv2.initUndistortRectifyMap(lens.matrix, lens.distortion, None, view, lens.size, kind)
 
 
-def median_us(call, inputs, seconds=0.3):
+def median_us(call, inputs, seconds=0.2):
     times = []
     for image in itertools.cycle(inputs):
         start = time.perf_counter()
@@ -36,7 +36,8 @@ def median_us(call, inputs, seconds=0.3):
             return 1e6 * statistics.median(times[2:])
 
 
-def time_arrays(size, channels, interp):
+def time_arrays(size, channels, interp, threads):
+    cv2.setNumThreads(threads or -1)
     lens = lens_for(*size)
     images = [np.random.default_rng(k).integers(0, 256, (size[1], size[0], channels), np.uint8) for k in range(4)]
     out = np.empty_like(images[0])
@@ -44,10 +45,10 @@ def time_arrays(size, channels, interp):
         median_us(lambda image, maps=maps: cv2.remap(image, *maps, FILTERS[interp][0], out), images)
         for maps in (maps_for(lens), maps_for(lens, cv2.CV_16SC2))
     )
-    line = f"{size[0]}x{size[1]}x{channels} {interp}: cv2.remap {peer:.0f}"
-    for backend in "auto", "cpu", "cuda":
+    line = f"{size[0]}x{size[1]}x{channels} {interp}, {threads or 'all'} threads: cv2.remap {peer:.0f}"
+    for backend in ["auto"] if threads else ["auto", "cuda"]:
         try:
-            ours = median_us(undistort.Undistorter(lens, interp=interp, backend=backend), images)
+            ours = median_us(undistort.Undistorter(lens, interp=interp, backend=backend, threads=threads), images)
             line += f", {backend} {ours:.0f} ({peer / ours:.1f}x)"
         except undistort.Error:
             line += ", no GPU"
@@ -114,7 +115,7 @@ def time_frames(video):
 
 if __name__ == "__main__":
     if "arrays" in sys.argv:
-        for case in itertools.product([(640, 480), (1920, 1080), (3072, 2048)], [1, 3], FILTERS):
+        for case in itertools.product([(640, 480), (1920, 1080), (3072, 2048)], [1, 3], FILTERS, [1, None]):
             time_arrays(*case)
     if "tensors" in sys.argv:
         for size, batch in ((640, 480), ()), ((3072, 2048), ()), ((1226, 370), ()), ((224, 224), (64,)):

@@ -12,7 +12,7 @@ def distance(got, expected):
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
 def test_tensors_and_cupy_arrays_equal_numpys(torch, cupy, lens, noise, dtype):
-    undistorter = Undistorter(lens, view="full", size=(208, 156))
+    undistorter = Undistorter(lens, view="full", size=(208, 156), backend="cuda")
     shapes = [(240, 320), (240, 320, 2), (240, 320, 3), (5, 240, 320), (2, 240, 320, 4), (2, 3, 240, 320)]
     for shape in [*shapes, (249, 332, 3), (2, 3, 249, 332), (240, 320, 6)]:
         images = noise(*shape, dtype=dtype)
@@ -54,7 +54,7 @@ def test_work_keeps_its_place_on_the_current_stream(torch, cupy, lens):
         array = cupy.asarray(image)
         torch.cuda._sleep(1_000_000_000)
         image.fill_(9)
-    with cupy.cuda.ExternalStream(stream.cuda_stream):
+    with cupy.cuda.Stream.from_external(stream):
         result = undistorter(array)
         assert not stream.query()
         assert result.min().item() == 9

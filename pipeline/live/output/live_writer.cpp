@@ -2,6 +2,7 @@
 
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/timing.h"
+#include "pipeline/stills/jpeg_writer.h"
 #include "warp/error.h"
 
 namespace undistort {
@@ -41,6 +42,16 @@ LiveWriter::LiveWriter(const OutputSetup& setup, const std::filesystem::path& na
                .gpu = first.optics->gpu()},
               {format, setup.source, delivery}),
       format_(writer_.encoder().format_for(*first.source)) {}
+
+PictureFormat LiveWriter::rehearse(const OutputSetup& setup, const std::filesystem::path& name,
+                                   const AVOutputFormat& format, Delivery delivery, const Shot& first) {
+  const LiveWriter trial(setup, name, format, delivery, first);
+  PictureFormat pictures = trial.format();
+  pictures.device_pool = nullptr;
+  if (trial.writer_.encoder().name() == "nvjpeg")
+    encode_jpeg(*first.corrected(pictures).frame, 90, first.optics->gpu()->jpeg(), name);
+  return pictures;
+}
 
 void LiveWriter::write(Picture picture) {
   if (!origin_ && !picture.frame) return;

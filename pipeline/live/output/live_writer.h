@@ -15,6 +15,10 @@ class LiveWriter {
   LiveWriter(const OutputSetup& setup, const std::filesystem::path& name, const AVOutputFormat& format,
              Delivery delivery, const Shot& first);
 
+  // The format that one would take, from a trial that writes nothing and starts what is slow to start.
+  static PictureFormat rehearse(const OutputSetup& setup, const std::filesystem::path& name,
+                                const AVOutputFormat& format, Delivery delivery, const Shot& first);
+
   VideoWriter& video() { return writer_; }
   const PictureFormat& format() const { return format_; }
   // The run's time of its first frame, once it has had one.

@@ -139,8 +139,7 @@ void RecordingSink::prepare(const Shot& first) {
     setup_.rules.check(path.string() + camera.suffix);
   }
   for (const std::filesystem::path& older : later_camera_files(path)) setup_.rules.check(older);
-  format_ = LiveWriter(setup_, path, container_, Delivery::recording, first).format();
-  format_.device_pool = nullptr;
+  format_ = LiveWriter::rehearse(setup_, path, container_, Delivery::recording, first);
 }
 
 void RecordingSink::open(const Shot& next) {

@@ -47,8 +47,7 @@ LiveSink::Traits StreamSink::traits() const {
 }
 
 void StreamSink::prepare(const Shot& first) {
-  format_ = LiveWriter(setup_, setup_.address.name(), container_, Delivery::stream, first).format();
-  format_.device_pool = nullptr;
+  format_ = LiveWriter::rehearse(setup_, setup_.address.name(), container_, Delivery::stream, first);
 }
 
 template <class Work>
