@@ -124,7 +124,7 @@ class CudaWarp : public Warp {
 
     ~FrameInFlight() override {
       try {
-        if (enqueued_) complete();
+        if (enqueued_) FrameInFlight::finish();
       } catch (const std::exception&) {
         enqueued_ = false;  // Only wait() can report it.
       }
@@ -161,7 +161,7 @@ class CudaWarp : public Warp {
 
     StageTimes wait() override {
       const TraceRange range("wait for the GPU");
-      complete();
+      finish();
       // CUDA gives intervals in float32, so only the frame's start is measured from the distant epoch.
       const Event& first = (in_.is_copied ? slot_->upload : slot_->kernel).start;
       const double start_ms = elapsed_ms(lanes_.epoch, first);
@@ -173,8 +173,7 @@ class CudaWarp : public Warp {
               out_.is_copied ? interval(slot_->download) : TimeSpan()};
     }
 
-   private:
-    void complete() {
+    void finish() override {
       if (is_complete_) return;
       if (out_.staging && out_.is_copied)
         lanes_.copier.finish_download(out_.staging->view, output_, slot_->band_arrivals);
@@ -183,6 +182,7 @@ class CudaWarp : public Warp {
       is_complete_ = true;
     }
 
+   private:
     // A stage's clock starts after the wait, so that it is never charged for the stage before.
     template <class Enqueue>
     static void run_stage(const Stream& stream, const StageEvents* after, const StageEvents& stage, Enqueue enqueue) {

@@ -1,5 +1,6 @@
 #include "cuda/device_warp.h"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -24,15 +25,19 @@ int planes_in_job(const Pass& pass, int first) {
 }
 
 template <class Byte>
-bool is_aligned(const Samples<Byte>& samples) {
-  return reinterpret_cast<std::uintptr_t>(samples.data) % chunk_bytes == 0 && samples.pitch % chunk_bytes == 0;
+bool is_aligned(const Samples<Byte>& samples, std::ptrdiff_t stride, int bytes) {
+  return (reinterpret_cast<std::uintptr_t>(samples.data) | samples.pitch | stride) % bytes == 0;
 }
 
-bool can_stage(const Pass& pass) {
+bool can_stage(const Pass& pass, const FrameStack& stack) {
   if (!pass.direct) return false;
+  // Pixels of two or four channels are loaded and stored whole.
+  const int channels = channels_of(pass);
+  const int bytes = std::max(word_bytes, channels == 3 ? 1 : channels * sample_bytes(pass.target_type));
   for (int k = 0; k < pass.target_count; ++k) {
     const int partner = planes_in_job(pass, k) == 2 ? k + 1 : k;
-    if (!is_aligned(pass.sources[k]) || !is_aligned(pass.targets[k]) ||
+    if (!is_aligned(pass.sources[k], stack.source_stride, bytes) ||
+        !is_aligned(pass.targets[k], stack.output_stride, bytes) ||
         pass.sources[k].pitch != pass.sources[partner].pitch || pass.targets[k].pitch != pass.targets[partner].pitch) {
       return false;
     }
@@ -68,6 +73,9 @@ void add_jobs(const Pass& pass, const Staging& staging, StagedLaunch& launch, cu
     if (place.map.rows > 0) launch_staged(std::exchange(launch, {.stack = launch.stack}), stream);
     place = make_job(pass, staging, first);
     if (!is_pair) launch.channels = channels;
+    for (int p = 0; p < planes_in_job(pass, first); ++p) {
+      launch.copies_words |= !is_aligned(pass.sources[first + p], launch.stack.source_stride, chunk_bytes);
+    }
     launch.type = pass.target_type;
     launch.filter = pass.filter;
     launch.high = pass.targets[0].high;
@@ -118,12 +126,11 @@ DeviceWarp::Step DeviceWarp::upload(const WarpPlan::Step& step, int tiles_per_pr
 
 void DeviceWarp::launch_stack(const ConstFrameView& source, const FrameView& output, const FrameStack& stack,
                               cudaStream_t stream) const {
-  const bool stays_aligned = stack.source_stride % chunk_bytes == 0 && stack.output_stride % chunk_bytes == 0;
   for (const std::vector<Step>& picture : pictures_) {
     StagedLaunch staged{.stack = stack};
     for (const Step& step : picture) {
       const Pass pass = bind_frames(step.pass, source, output);
-      if (!stays_aligned || !can_stage(pass) || step.shrinking_count == pass.map.tile_count()) {
+      if (!can_stage(pass, stack) || step.shrinking_count == pass.map.tile_count()) {
         launch_general(pass, nullptr, pass.map.tile_count(), stack, stream);
         continue;
       }

@@ -14,7 +14,7 @@ class DeviceWarp {
   explicit DeviceWarp(const WarpPlan& plan);
 
   // Enqueues and returns, without allocating. The frames are in device memory, which must live until `stream` has done
-  // the work. Planes whose pointers and pitches are multiples of 16, with whole last rows, take the tuned kernel.
+  // the work. Planes whose pointers and pitches are multiples of 4, with whole last rows, take the tuned kernel.
   void launch(const ConstFrameView& source, const FrameView& output, cudaStream_t stream) const {
     launch_stack(source, output, {}, stream);
   }

@@ -39,8 +39,8 @@ __device__ __forceinline__ scalar::ColumnCurve lane_curve(const float4* terms) {
   return scalar::column_curve(&rows[0].x, threadIdx.x - tile_centre);
 }
 
-// One warp's rows of one tile.
-template <class T, int Channels, int Planes, Interpolation Filter, bool Stacked>
+// One warp's rows of one tile. Without TakesAll, there is one frame and it is aligned to chunks.
+template <class T, int Channels, int Planes, Interpolation Filter, bool TakesAll>
 class TileRows {
  public:
   __device__ __forceinline__ TileRows(const StagedLaunch& launch, const StagedJob& job, const Team& team, int column,
@@ -65,11 +65,11 @@ class TileRows {
     const auto route = static_cast<Route>(header_.route);
     if (route > Route::edge) return run_rarer_routes(route, window, terms);
 
-    if (route == Route::interior) {
+    if (route == Route::interior && !copies_words()) {
       window.template start_copy<true>();
       window.finish_copy();
     } else {
-      window.template start_copy<false>();
+      start_checked_copy(window);
       window.finish_copy();
       window.repeat_edges();
     }
@@ -85,11 +85,17 @@ class TileRows {
   static constexpr bool is_light = filter_radius(Filter) == 1 && sizeof(P) <= 4;
   static constexpr int rows_at_once = !is_light ? 2 : sizeof(P) * Planes == 1 ? 8 : 4;
 
-  __device__ __forceinline__ static unsigned frame() { return Stacked ? blockIdx.z : 0; }
+  __device__ __forceinline__ bool copies_words() const { return TakesAll && launch_.copies_words; }
+  __device__ __forceinline__ void start_checked_copy(const Window& window) const {
+    if (copies_words()) return window.template start_copy<false, true>();
+    window.template start_copy<false>();
+  }
+
+  __device__ __forceinline__ static unsigned frame() { return TakesAll ? blockIdx.z : 0; }
   __device__ __forceinline__ std::ptrdiff_t source_offset() const { return frame() * launch_.stack.source_stride; }
 
   __device__ __forceinline__ void run_rarer_routes(Route route, const Window& window, const float4* terms) const {
-    if (route == Route::checked) window.template start_copy<false>();
+    if (route == Route::checked) start_checked_copy(window);
     if (header_.kind == TileKind::dense) prefetch_positions();
     window.finish_copy();
     if (route == Route::elsewhere) return;
@@ -276,7 +282,7 @@ constexpr int resident_blocks() {
 #endif
 }
 
-template <class T, int Channels, int Planes, Interpolation Filter, bool Stacked>
+template <class T, int Channels, int Planes, Interpolation Filter, bool TakesAll>
 __device__ __forceinline__ void run_job(const StagedLaunch& launch, const StagedJob& job, int row) {
   extern __shared__ uint4 windows[];
   const int warps_log2 = job.staging.warps_per_tile_log2;
@@ -285,19 +291,20 @@ __device__ __forceinline__ void run_job(const StagedLaunch& launch, const Staged
                   static_cast<int>(threadIdx.y) >> warps_log2};
   const int column = blockIdx.x * (block_warps >> warps_log2) + team.index;
   if (column >= job.map.columns) return;
-  TileRows<T, Channels, Planes, Filter, Stacked>(launch, job, team, column, row).run(__cvta_generic_to_shared(windows));
+  TileRows<T, Channels, Planes, Filter, TakesAll>(launch, job, team, column, row)
+      .run(__cvta_generic_to_shared(windows));
 }
 
-template <class T, Interpolation Filter, int Channels, bool Stacked = true>
+template <class T, Interpolation Filter, int Channels, bool TakesAll = true>
 __global__ void __launch_bounds__(tile_side* block_warps, resident_blocks<T, Filter, Channels>())
     staged_kernel(const __grid_constant__ StagedLaunch launch) {
   if constexpr (Channels == 1) {
     const int row = static_cast<int>(blockIdx.y) - launch.single.map.rows;
     if (row >= 0 && launch.pair.source[1] != nullptr)
-      return run_job<T, 1, 2, Filter, Stacked>(launch, launch.pair, row);
-    if (row >= 0) return run_job<T, 2, 1, Filter, Stacked>(launch, launch.pair, row);
+      return run_job<T, 1, 2, Filter, TakesAll>(launch, launch.pair, row);
+    if (row >= 0) return run_job<T, 2, 1, Filter, TakesAll>(launch, launch.pair, row);
   }
-  run_job<T, Channels, 1, Filter, Stacked>(launch, launch.single, blockIdx.y);
+  run_job<T, Channels, 1, Filter, TakesAll>(launch, launch.single, blockIdx.y);
 }
 
 }  // namespace
@@ -320,7 +327,8 @@ void launch_staged(const StagedLaunch& launch, cudaStream_t stream) {
       constexpr Interpolation chosen = decltype(filter)::value;
       // Finding its frame would cost the lightest kernel 3 %.
       if constexpr (sizeof(T) < 4 && filter_radius(chosen) <= 2) {
-        if (channels == 1 && launch.stack.count == 1) return &staged_kernel<T, chosen, 1, false>;
+        if (channels == 1 && launch.stack.count == 1 && !launch.copies_words)
+          return &staged_kernel<T, chosen, 1, false>;
       }
       return channels == 4   ? &staged_kernel<T, chosen, 4>
              : channels == 3 ? &staged_kernel<T, chosen, 3>

@@ -11,8 +11,9 @@
 
 namespace undistort::cuda {
 
-// Pointers and pitches of the planes are multiples of this, and rows are readable up to the next multiple.
+// Pointers and pitches of the planes are multiples of one of these, and rows are readable up to the next multiple.
 inline constexpr int chunk_bytes = 16;
+inline constexpr int word_bytes = 4;
 inline constexpr int block_warps = 4;
 
 // The way that a tile takes through the kernel, in TileHeader::route.
@@ -55,6 +56,7 @@ struct StagedLaunch {
   int shift = 0;
   float inverse_stored_high = 0;
   FrameStack stack;
+  bool copies_words = false;  // The source is not aligned to chunks.
 };
 
 void launch_staged(const StagedLaunch& launch, cudaStream_t stream);

@@ -57,7 +57,7 @@ class StagedWindow {
   // The address of the window's first tap.
   __device__ __forceinline__ unsigned corner() const { return address_of(window_.left); }
 
-  template <bool Inside>
+  template <bool Inside, bool InWords = false>
   __device__ __forceinline__ void start_copy() const {
     const Staging& staging = job_.staging;
     const int in_row = (team_.rank & ((1 << staging.row_threads_log2) - 1)) * chunk_bytes;
@@ -77,7 +77,13 @@ class StagedWindow {
             static_cast<std::ptrdiff_t>(min(max(y, 0), job_.source_size.height - 1)) * job_.source_pitch + in_first_row;
 #pragma unroll
       for (int p = 0; p < Planes; ++p) {
-        __pipeline_memcpy_async(shared_at<uint4>(to + p * staging.plane_bytes), job_.source[p] + from, chunk_bytes);
+        constexpr int piece = InWords ? word_bytes : chunk_bytes;
+#pragma unroll
+        for (int at = 0; at < chunk_bytes; at += piece) {
+          if (at > 0 && byte + at >= job_.source_size.width * pixel_bytes) break;
+          __pipeline_memcpy_async(shared_at<std::uint8_t>(to + p * staging.plane_bytes + at),
+                                  job_.source[p] + from + at, piece);
+        }
       }
       from += row_step * job_.source_pitch;
       to += row_step * staging.pitch;

@@ -59,7 +59,7 @@ std::optional<Frame> FrameStream::collect(std::chrono::nanoseconds patience) {
   State::Pending oldest = std::move(state_->queue.front());
   state_->queue.pop_front();
   lock.unlock();
-  oldest.job->wait();
+  oldest.job->finish();
   return std::move(oldest.output);
 }
 

@@ -96,11 +96,11 @@ bool correct_tensor(Undistorter& undistorter, const TensorView& source, const Te
       jobs.push_back(undistorter.submit(moved(first_source, k * inner.source_stride),
                                         moved(first_output, k * inner.output_stride)));
       if (jobs.size() < jobs_in_flight) continue;
-      jobs.front()->wait();
+      jobs.front()->finish();
       jobs.erase(jobs.begin());
     }
   }
-  for (const std::unique_ptr<Job>& job : jobs) job->wait();
+  for (const std::unique_ptr<Job>& job : jobs) job->finish();
   return true;
 }
 

@@ -21,6 +21,7 @@ class HeldJob : public Job {
  public:
   HeldJob(std::shared_ptr<Warp> warp, std::unique_ptr<Job> job) : warp_(std::move(warp)), job_(std::move(job)) {}
   StageTimes wait() override { return job_->wait(); }
+  void finish() override { job_->finish(); }
 
  private:
   std::shared_ptr<Warp> warp_;
@@ -179,7 +180,7 @@ std::unique_ptr<Job> Undistorter::submit(const ConstFrameView& source, const Fra
   return std::make_unique<HeldJob>(warp, warp->submit(source, output));
 }
 
-void Undistorter::process(const ConstFrameView& source, const FrameView& output) { submit(source, output)->wait(); }
+void Undistorter::process(const ConstFrameView& source, const FrameView& output) { submit(source, output)->finish(); }
 
 Frame Undistorter::process(const ConstFrameView& source) {
   check_planes(source);

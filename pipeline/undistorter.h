@@ -58,7 +58,7 @@ class Undistorter {
 
   // Puts the kernels for frames in device memory on a cudaStream_t. Once the map exists it neither waits nor
   // allocates, and it can be captured in a CUDA graph. Such maps are kept for as long as the Undistorter lives.
-  // Pointers and pitches that are multiples of 16 are fastest.
+  // Pointers and pitches that are multiples of 16 are fastest, and those of 4 nearly so.
   void enqueue(const ConstFrameView& source, const FrameView& output, void* stream, const FrameStack& stack = {});
   // Builds the map for a pair of formats now, rather than on their first frame, and keeps it likewise.
   void prepare(const FrameFormat& source, const FrameFormat& output);

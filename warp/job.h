@@ -22,6 +22,8 @@ class Job {
   virtual ~Job() = default;
   // Blocks until the output is complete, on any one thread. Throws Error if the device failed.
   virtual StageTimes wait() = 0;
+  // The same without the times, which take microseconds to read.
+  virtual void finish() { wait(); }
 };
 
 }  // namespace undistort

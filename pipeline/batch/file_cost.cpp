@@ -10,7 +10,7 @@ FileCost file_cost(const BatchFile& file, double frame_pixels, const WorkerMeans
   // Threads that call nvJPEG mostly wait: two batches are being decoded, two more fill, and others are being encoded.
   constexpr int nvjpeg_files = 48;
   // A video has threads of its own. Others fill the gaps while it opens, waits on a reference and drains.
-  const int videos = std::max(2, worker.cores / 2);
+  const int videos = std::max(2, worker.cores * 3 / 4);
   const bool is_video = file.kind == MediaKind::video;
   const bool is_jpeg = file.kind == MediaKind::jpeg;
   const int at_once = is_video ? videos : is_jpeg && worker.has_nvjpeg ? nvjpeg_files : worker.cores + 1;

@@ -68,22 +68,33 @@ void time_stream(Size size) {
   std::printf("stream %s: %.0f fps, link %.0f, %.1f %%\n", to_string(size).c_str(), ours, link, 100 * ours / link);
 }
 
-// At 1000 frames a second, from acquire() until collect() has returned.
+// The median and the 99th percentile of a step that is taken 1000 times a second.
+template <class Step>
+void print_paced_times(const char* name, Step step) {
+  std::vector<double> times(2000);
+  auto due = std::chrono::steady_clock::now();
+  for (double& time : times) {
+    std::this_thread::sleep_until(due += std::chrono::milliseconds(1));
+    time = 1e6 * seconds_for(step);
+  }
+  std::ranges::sort(times);
+  std::printf("  %s %.0f %.0f", name, times[1000], times[1980]);
+}
+
+// From acquire() until collect() has returned, beside the least that CUDA can be asked to do.
 void time_round_trips(Size size) {
   std::printf("round trip %4d KB, p50 and p99 in us:", size.width * size.height / 1000);
-  for (const auto& [name, transfer] :
-       {std::pair{"auto", Transfer::automatic}, {"copy", Transfer::copy}, {"mapped", Transfer::mapped}}) {
+  for (const auto& [name, transfer] : {std::pair{"mapped", Transfer::mapped}, {"copied", Transfer::copy}}) {
     Undistorter engine = engine_for(size, transfer);
     FrameStream stream(engine, {&pixel_layout("gray"), size});
-    std::vector<double> times(2000);
-    auto due = std::chrono::steady_clock::now();
-    for (double& time : times) {
-      std::this_thread::sleep_until(due += std::chrono::milliseconds(1));
-      time = 1e6 * seconds_for([&] { stream.submit(stream.acquire()) && stream.collect(); });
-    }
-    std::ranges::sort(times);
-    std::printf("  %s %.0f %.0f", name, times[1000], times[1980]);
+    print_paced_times(name, [&] { stream.submit(stream.acquire()) && stream.collect(); });
   }
+  const cuda::DeviceMemory word = cuda::allocate_device(4);
+  const cuda::Stream stream = cuda::make_stream();
+  print_paced_times("clearing one word", [&] {
+    cudaMemsetAsync(word.get(), 0, 4, stream.get());
+    cudaStreamSynchronize(stream.get());
+  });
   std::printf("\n");
 }
 

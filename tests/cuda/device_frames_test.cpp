@@ -98,6 +98,23 @@ TEST_F(DeviceFrames, AStackIsItsFramesOneByOne) {
   }
 }
 
+TEST_F(DeviceFrames, RowsThatAreAlignedOnlyToWordsGiveTheSamePixels) {
+  for (const Size size : {Size{332, 250}, Size{1096, 700}}) {
+    Undistorter engine = engine_for(size);
+    for (const char* layout : {"gray", "rgb24", "ya8", "gray16", "rgb48", "nv12", "gbrp", "gbrpf32", "rgbf32"}) {
+      const Frame frame = noise(format_of(layout, size), 1);
+      const FrameFormat& format = frame.view.format;
+      const cuda::DeviceMemory source = cuda::allocate_device(4 + packed_frame_bytes(format));
+      const cuda::DeviceMemory output = cuda::allocate_device(4 + packed_frame_bytes(format));
+      copy(frame.view, on_device(source.get() + 4, format));
+      engine.enqueue(on_device(source.get() + 4, format), on_device(output.get() + 4, format), stream());
+      EXPECT_EQ(
+          largest_difference(downloaded(on_device(output.get() + 4, format)).view, engine.process(frame.view).view), 0)
+          << layout;
+    }
+  }
+}
+
 TEST_F(DeviceFrames, ACapturedGraphCorrectsNewFramesAfterOtherMapsHaveComeAndGone) {
   const FrameFormat format = format_of("rgb24", {320, 240});
   Undistorter engine = engine_for(format.size);

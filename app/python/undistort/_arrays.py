@@ -26,6 +26,7 @@ class Library(Protocol):
 
     def empty(self, shape: Shape, dtype: str, gpu: int | None) -> Any: ...
     def empty_like(self, array: Any, shape: Shape) -> Any: ...
+    def twin(self, contiguous: Any) -> Any: ...
     def is_contiguous(self, array: Any) -> bool: ...
     def contiguous(self, array: Any) -> Any: ...
 
@@ -46,6 +47,9 @@ class NumPy:
 
     def empty_like(self, array: Any, shape: Shape) -> Any:
         return self.empty(shape, array.dtype, None)
+
+    def twin(self, contiguous: Any) -> Any:
+        return self.empty_like(contiguous, contiguous.shape)
 
     def is_contiguous(self, array: Any) -> bool:
         return bool(array.flags.c_contiguous)
@@ -95,6 +99,9 @@ class PyTorch:
 
     def empty_like(self, array: Any, shape: Shape) -> Any:
         return array.new_empty(shape)
+
+    def twin(self, contiguous: Any) -> Any:
+        return self.module.empty_like(contiguous)
 
     def is_contiguous(self, array: Any) -> bool:
         return bool(array.is_contiguous())

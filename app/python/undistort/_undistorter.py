@@ -47,22 +47,24 @@ class Undistorter:
         source: Any = images
         library = library_of(source.__class__)
         gpu, stream = library.place(source)
-        shape, is_last = self._shapes.get((source.shape, channels)) or self._learn_shape(source.shape, channels)
+        given = source.shape
+        shape, is_last = self._shapes.get((given, channels)) or self._learn_shape(given, channels)
         engine = self._engines.get(gpu) or self._start_engine(gpu)
 
         if out is not None:
             result: Any = out
             if library_of(result.__class__) is not library or result.shape != shape:
                 raise UsageError(f"out must be the same kind of array as the images, of shape {shape}")
-        elif len(shape) > 2 and (not library.is_contiguous(source) or (is_last and shape[-1] > 4)):
-            # A transposed view keeps its order in memory, and only planes can hold many channels.
-            here, there = (-1, -3) if is_last else (-3, -1)
-            moved = library.module.moveaxis(source, here, there)
-            if (is_last and shape[-1] > 4) or (library.is_contiguous(moved) and shape[here] <= 4):
-                corrected = self(library.contiguous(moved), channels="first" if is_last else "last")
-                return cast(Images, library.module.moveaxis(corrected, there, here))
-            result = library.empty_like(source, shape)
+        elif library.is_contiguous(source) and not (is_last and shape[-1] > 4):
+            result = library.twin(source) if shape == given else library.empty_like(source, shape)
         else:
+            if len(shape) > 2:
+                # A transposed view keeps its order in memory, and only planes can hold many channels.
+                here, there = (-1, -3) if is_last else (-3, -1)
+                moved = library.module.moveaxis(source, here, there)
+                if is_last if shape[here] > 4 else library.is_contiguous(moved):
+                    corrected = self(library.contiguous(moved), channels="first" if is_last else "last")
+                    return cast(Images, library.module.moveaxis(corrected, there, here))
             result = library.empty_like(source, shape)
 
         if not engine.correct(library.export(source), library.export(result), is_last, stream):
