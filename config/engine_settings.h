@@ -14,7 +14,7 @@ enum class BackendChoice : std::uint8_t { automatic, cuda, cpu };
 
 // How and where pixels are sampled.
 struct EngineSettings {
-  Sampling sampling;
+  Sampling sampling{};
   BackendChoice backend = BackendChoice::automatic;
   int gpu = -1;     // CUDA's device number, which implies that backend; -1 is the first, if any.
   int threads = 0;  // For the CPU backend and for building maps; 0 is one for each core.

@@ -25,32 +25,32 @@ enum class AspectChange : std::uint8_t { unknown, cropped, stretched };
 
 // A calibration as OpenCV gives it.
 struct Intrinsics {
-  std::array<double, 9> matrix{};  // K, row by row.
-  std::vector<double> distortion;  // D: 4, 5, 8, 12 or 14 numbers, or 4 with ModelChoice::fisheye.
-  std::optional<Size> size;        // Of the pictures that it was made from. Without it, any frame counts as that size.
+  std::array<double, 9> matrix{};    // K, row by row.
+  std::vector<double> distortion{};  // D: 4, 5, 8, 12 or 14 numbers, or 4 with ModelChoice::fisheye.
+  std::optional<Size> size{};  // Of the pictures that it was made from. Without it, any frame counts as that size.
 };
 
 // Everything that decides where pixels go.
 struct GeometrySettings {
-  std::filesystem::path calibration;
-  std::optional<Intrinsics> intrinsics;  // In place of a file.
+  std::filesystem::path calibration{};
+  std::optional<Intrinsics> intrinsics{};  // In place of a file.
   // For a pair: the right camera's file, or OpenCV's extrinsics.
-  std::filesystem::path second_calibration;
+  std::filesystem::path second_calibration{};
   // A name or an index from 0; for a pair, two with a comma between. Needed if the file's cameras differ.
-  std::string camera;
+  std::string camera{};
   ModelChoice model = ModelChoice::from_file;
-  std::optional<Size> calibration_size;  // Replaces the file's.
+  std::optional<Size> calibration_size{};  // Replaces the file's.
   AspectChange aspect_change = AspectChange::unknown;
 
-  ViewOptions view;
-  std::filesystem::path view_file;  // A calibration whose pinhole camera is the view.
-  bool inverse = false;             // Frames show the view, and the output the real camera.
+  ViewOptions view{};
+  std::filesystem::path view_file{};  // A calibration whose pinhole camera is the view.
+  bool inverse = false;               // Frames show the view, and the output the real camera.
   Stereo stereo = Stereo::off;
 
   // A stored map, in place of all the above.
-  std::filesystem::path map;
+  std::filesystem::path map{};
   // Decodes a map that is a picture rather than a .npy array. undistort::video has one: read_st_map.
-  std::function<StoredMap(const std::filesystem::path&)> read_map_picture;
+  std::function<StoredMap(const std::filesystem::path&)> read_map_picture{};
 
   // The files that it names, which no output may replace.
   std::vector<std::filesystem::path> files() const {

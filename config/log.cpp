@@ -36,7 +36,8 @@ spdlog::logger& logger() {
 }
 
 void set_log_handler(LogLevel least, std::function<void(LogLevel, std::string_view)> handler) {
-  logger().sinks() = {std::make_shared<HandlerSink>(std::move(handler))};
+  logger().sinks().clear();
+  if (handler) logger().sinks().push_back(std::make_shared<HandlerSink>(std::move(handler)));
   logger().set_level(static_cast<spdlog::level::level_enum>(static_cast<int>(least) + 1));
 }
 

@@ -66,6 +66,13 @@ class CudaGpu : public Gpu {
     check(cudaHostRegister(data, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped), "pin the memory");
     return {static_cast<std::uint8_t*>(data), cudaHostUnregister};
   }
+  bool is_capturing(void* stream) override {
+    if (stream == nullptr) return false;
+    const GpuScope scope(device_);
+    cudaStreamCaptureStatus status{};
+    check(cudaStreamIsCapturing(static_cast<cudaStream_t>(stream), &status), "describe a stream");
+    return status != cudaStreamCaptureStatusNone;
+  }
   std::unique_ptr<Job> mark(void* stream) override {
     const GpuScope scope(device_);
     return std::make_unique<StreamMark>(static_cast<cudaStream_t>(stream));

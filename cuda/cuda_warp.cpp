@@ -14,12 +14,18 @@ constexpr std::size_t largest_mapped_frame = 256 << 10;
 constexpr int most_frames_in_launch = 65535;
 
 struct StageEvents {
-  Event start = make_event();
-  Event end = make_event();
+  explicit StageEvents(Timing timing)
+      : start(timing == Timing::on ? make_event() : nullptr),
+        end(timing == Timing::on ? make_event() : make_untimed_event()) {}
+
+  Event start;
+  Event end;
 };
 
 // What one frame in flight needs on the device.
 struct Slot {
+  explicit Slot(Timing timing) : upload(timing), kernel(timing), download(timing) {}
+
   DeviceMemory source;  // Each only once a frame in host memory has needed it.
   DeviceMemory output;
   StageEvents upload;
@@ -90,12 +96,10 @@ class CudaWarp : public Warp {
   CudaWarp(const WarpPlan& plan, Lanes& lanes) : lanes_(lanes), kernels_(plan), is_direct_(converts_nothing(plan)) {}
 
   std::unique_ptr<Job> submit(const ConstFrameView& source, const FrameView& output) override {
-    const TraceRange range("enqueue");
-    const GpuScope scope(lanes_.device);
-    auto job = std::make_unique<FrameInFlight>(*this, source, output);
-    const std::lock_guard turn(enqueuing_);
-    job->start(source);
-    return job;
+    return start(source, output, Timing::on);
+  }
+  std::unique_ptr<Job> submit_untimed(const ConstFrameView& source, const FrameView& output) override {
+    return start(source, output, Timing::off);
   }
 
   void enqueue(const ConstFrameView& source, const FrameView& output, void* stream, const FrameStack& stack) override {
@@ -114,17 +118,18 @@ class CudaWarp : public Warp {
  private:
   class FrameInFlight : public Job {
    public:
-    FrameInFlight(CudaWarp& warp, const ConstFrameView& source, const FrameView& output)
+    FrameInFlight(CudaWarp& warp, const ConstFrameView& source, const FrameView& output, Timing timing)
         : warp_(warp),
           lanes_(warp.lanes_),
-          slot_(warp.take_slot()),
+          timing_(timing),
+          slot_(warp.take_slot(timing)),
           output_(output),
           in_(source, slot_->source, lanes_, warp.is_direct_),
           out_(output, slot_->output, lanes_, warp.is_direct_) {}
 
     ~FrameInFlight() override {
       try {
-        if (enqueued_) FrameInFlight::finish();
+        if (enqueued_) finish();
       } catch (const std::exception&) {
         enqueued_ = false;  // Only wait() can report it.
       }
@@ -133,7 +138,7 @@ class CudaWarp : public Warp {
         for (const Stream* stream : {&lanes_.upload, &lanes_.kernel, &lanes_.download})
           cudaStreamSynchronize(stream->get());
       }
-      warp_.return_slot(std::move(slot_));
+      warp_.return_slot(std::move(slot_), timing_);
     }
 
     void start(const ConstFrameView& source) {
@@ -162,6 +167,7 @@ class CudaWarp : public Warp {
     StageTimes wait() override {
       const TraceRange range("wait for the GPU");
       finish();
+      if (timing_ == Timing::off) return {};
       // CUDA gives intervals in float32, so only the frame's start is measured from the distant epoch.
       const Event& first = (in_.is_copied ? slot_->upload : slot_->kernel).start;
       const double start_ms = elapsed_ms(lanes_.epoch, first);
@@ -173,7 +179,8 @@ class CudaWarp : public Warp {
               out_.is_copied ? interval(slot_->download) : TimeSpan()};
     }
 
-    void finish() override {
+   private:
+    void finish() {
       if (is_complete_) return;
       if (out_.staging && out_.is_copied)
         lanes_.copier.finish_download(out_.staging->view, output_, slot_->band_arrivals);
@@ -182,18 +189,18 @@ class CudaWarp : public Warp {
       is_complete_ = true;
     }
 
-   private:
     // A stage's clock starts after the wait, so that it is never charged for the stage before.
     template <class Enqueue>
-    static void run_stage(const Stream& stream, const StageEvents* after, const StageEvents& stage, Enqueue enqueue) {
+    void run_stage(const Stream& stream, const StageEvents* after, const StageEvents& stage, Enqueue enqueue) {
       if (after != nullptr) check(cudaStreamWaitEvent(stream.get(), after->end.get()), "order its streams");
-      record(stage.start, stream);
+      if (timing_ == Timing::on) record(stage.start, stream);
       enqueue(stream.get());
       record(stage.end, stream);
     }
 
     CudaWarp& warp_;
     Lanes& lanes_;
+    const Timing timing_;
     std::unique_ptr<Slot> slot_;
     const FrameView output_;
     const Passage in_;
@@ -202,17 +209,27 @@ class CudaWarp : public Warp {
     bool is_complete_ = false;
   };
 
-  std::unique_ptr<Slot> take_slot() {
+  std::unique_ptr<Job> start(const ConstFrameView& source, const FrameView& output, Timing timing) {
+    const TraceRange range("enqueue");
+    const GpuScope scope(lanes_.device);
+    auto job = std::make_unique<FrameInFlight>(*this, source, output, timing);
+    const std::lock_guard turn(enqueuing_);
+    job->start(source);
+    return job;
+  }
+
+  std::unique_ptr<Slot> take_slot(Timing timing) {
     const std::lock_guard lock(mutex_);
-    if (idle_.empty()) return std::make_unique<Slot>();
-    std::unique_ptr<Slot> slot = std::move(idle_.back());
-    idle_.pop_back();
+    std::vector<std::unique_ptr<Slot>>& idle = idle_[timing == Timing::on];
+    if (idle.empty()) return std::make_unique<Slot>(timing);
+    std::unique_ptr<Slot> slot = std::move(idle.back());
+    idle.pop_back();
     return slot;
   }
 
-  void return_slot(std::unique_ptr<Slot> slot) {
+  void return_slot(std::unique_ptr<Slot> slot, Timing timing) {
     const std::lock_guard lock(mutex_);
-    idle_.push_back(std::move(slot));
+    idle_[timing == Timing::on].push_back(std::move(slot));
   }
 
   Lanes& lanes_;
@@ -220,7 +237,7 @@ class CudaWarp : public Warp {
   const bool is_direct_;
   std::mutex enqueuing_;  // Keeps a frame's work together in the streams, so that its times are its own.
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Slot>> idle_;
+  std::array<std::vector<std::unique_ptr<Slot>>, 2> idle_;  // Untimed and timed.
 };
 
 }  // namespace

@@ -40,10 +40,12 @@ FrameStream::~FrameStream() = default;
 Frame FrameStream::acquire() { return state_->packed_frame(state_->source); }
 
 bool FrameStream::submit(Frame source) {
-  if (source.view.format != state_->source) throw UsageError("a frame does not have its stream's format");
+  if (source.view.format != state_->source) {
+    throw UsageError("a frame's layout, size, range, matrix or siting is not its stream's");
+  }
   if (pending() >= state_->depth) return false;
   State::Pending next{std::move(source), state_->packed_frame(state_->output)};
-  next.job = state_->undistorter.submit(next.source.view, next.output.view);
+  next.job = state_->undistorter.submit(next.source.view, next.output.view, Timing::off);
   const std::lock_guard lock(state_->mutex);
   state_->queue.push_back(std::move(next));
   state_->filled.notify_one();
@@ -59,7 +61,7 @@ std::optional<Frame> FrameStream::collect(std::chrono::nanoseconds patience) {
   State::Pending oldest = std::move(state_->queue.front());
   state_->queue.pop_front();
   lock.unlock();
-  oldest.job->finish();
+  oldest.job->wait();
   return std::move(oldest.output);
 }
 

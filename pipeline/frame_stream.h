@@ -16,8 +16,8 @@ namespace undistort {
 class FrameStream {
  public:
   struct Options {
-    std::optional<FrameFormat> output;  // Its size is set by the stream. By default it is the source's format.
-    int depth = 8;                      // How many frames may wait to be collected.
+    std::optional<FrameFormat> output{};  // Its size is set by the stream. By default it is the source's format.
+    int depth = 8;                        // How many frames may wait to be collected.
   };
 
   // Builds the map.

@@ -21,6 +21,7 @@ class RecentCache {
     }
     return entries_.front().second;
   }
+  bool contains(const Key& key) const { return std::ranges::count(entries_, key, &std::pair<Key, Value>::first) > 0; }
   void clear() { entries_.clear(); }
 
  private:

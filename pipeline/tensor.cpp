@@ -52,9 +52,13 @@ void check_tensors(const TensorView& source, const TensorView& output) {
     throw UsageError("the output's type, device, channels or number of images is not the source's");
   }
   if (source.image.size * source.channel.size > std::numeric_limits<int>::max()) throw UsageError("too many images");
+  // Of single frames, the Undistorter knows more exactly.
+  const bool is_one_plane =
+      source.image.size == 1 && (source.channel.size == 1 || has_rows_of(source, source.channel.size));
   const auto [source_begin, source_end] = bytes_spanned(source);
   const auto [output_begin, output_end] = bytes_spanned(output);
-  if (source_begin < output_end && output_begin < source_end) throw UsageError("the output overlaps the source");
+  if (!is_one_plane && source_begin < output_end && output_begin < source_end)
+    throw UsageError("the output overlaps the source");
 }
 
 }  // namespace
@@ -94,13 +98,13 @@ bool correct_tensor(Undistorter& undistorter, const TensorView& source, const Te
     for (int k = 0; k < inner.count; ++k) {
       constexpr std::size_t jobs_in_flight = 3;
       jobs.push_back(undistorter.submit(moved(first_source, k * inner.source_stride),
-                                        moved(first_output, k * inner.output_stride)));
+                                        moved(first_output, k * inner.output_stride), Timing::off));
       if (jobs.size() < jobs_in_flight) continue;
-      jobs.front()->finish();
+      jobs.front()->wait();
       jobs.erase(jobs.begin());
     }
   }
-  for (const std::unique_ptr<Job>& job : jobs) job->finish();
+  for (const std::unique_ptr<Job>& job : jobs) job->wait();
   return true;
 }
 

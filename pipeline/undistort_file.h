@@ -22,11 +22,11 @@ struct Progress {
 // How a caller follows and steers a run.
 struct RunControl {
   // Ends the run early. What is done by then stays, playable, under a name that says it is partial.
-  std::stop_token interrupt;
+  std::stop_token interrupt{};
   // Called when all is set up and after each frame, on the pipeline's threads, one at a time.
-  std::function<void(Progress)> on_progress;
+  std::function<void(Progress)> on_progress{};
   // The rest is for tests and batches.
-  BackendFactory backend;
+  BackendFactory backend{};
   const BatchLoan* batch = nullptr;
 };
 

@@ -21,7 +21,6 @@ class HeldJob : public Job {
  public:
   HeldJob(std::shared_ptr<Warp> warp, std::unique_ptr<Job> job) : warp_(std::move(warp)), job_(std::move(job)) {}
   StageTimes wait() override { return job_->wait(); }
-  void finish() override { job_->finish(); }
 
  private:
   std::shared_ptr<Warp> warp_;
@@ -30,7 +29,7 @@ class HeldJob : public Job {
 
 void check_planes(const ConstFrameView& frame) {
   const PixelLayout* layout = frame.format.layout;
-  if (layout == nullptr) throw UsageError("a frame has no pixel layout");
+  check_format(frame.format);
   for (int p = 0; p < layout->plane_count(); ++p) {
     const ConstPlaneView& plane = frame.planes[p];
     if (plane.data == nullptr || std::abs(plane.pitch) < layout->plane_extent(p, frame.format.size).width) {
@@ -43,10 +42,28 @@ void check_planes(const ConstFrameView& frame) {
   }
 }
 
+// Regions of one picture that lie side by side have rows that alternate, and share no byte.
+bool first_planes_overlap(const ConstFrameView& a, const ConstFrameView& b) {
+  const auto extent = [](const ConstFrameView& frame) {
+    return frame.format.layout->plane_extent(0, frame.format.size);
+  };
+  const auto span = [&](const ConstFrameView& frame) {
+    const std::uint8_t* last_row = frame.planes[0].row(extent(frame).height - 1);
+    const auto [low, high] = std::minmax(frame.planes[0].data, last_row);
+    return std::pair(reinterpret_cast<std::intptr_t>(low), reinterpret_cast<std::intptr_t>(high) + extent(frame).width);
+  };
+  if (span(a).first >= span(b).second || span(b).first >= span(a).second) return false;
+  const std::ptrdiff_t pitch = std::abs(a.planes[0].pitch);
+  if (pitch != std::abs(b.planes[0].pitch)) return true;
+  const std::ptrdiff_t column = ((span(b).first - span(a).first) % pitch + pitch) % pitch;
+  return column < extent(a).width || column + extent(b).width > pitch;
+}
+
 void check_frames(const ConstFrameView& source, const FrameView& output) {
   check_planes(source);
   check_planes(output);
-  if (source.planes[0].data == output.planes[0].data) throw UsageError("a frame cannot be corrected in place");
+  if (first_planes_overlap(source, output))
+    throw UsageError("a frame cannot be corrected in place, nor into one that overlaps it");
 }
 
 void move_points(const Eye& eye, std::span<Point> points, int threads) {
@@ -64,33 +81,34 @@ struct Undistorter::State {
   State(Corrector given_corrector, const EngineSettings& given_engine, std::shared_ptr<Backend> given_backend)
       : corrector(std::move(given_corrector)), engine(given_engine), backend(std::move(given_backend)) {}
 
-  // Call these with the mutex held.
+  // Call this with the mutex held.
   Correction correction(Size source) {
     return corrections.get(source, [&] {
-      if (std::min(source.width, source.height) < 1 || std::max(source.width, source.height) > max_frame_side) {
-        throw UsageError(fmt::format("a frame is {}, but sides run from 1 to {}", to_string(source), max_frame_side));
-      }
+      check_frame_sides(source);
       if (!held) return corrector.fit({source});
       return source == held->size ? corrector.fit(*held) : corrector.refit(*held, {source, held->quarter_turns});
     });
   }
-  std::shared_ptr<Warp> warp(const FrameFormat& source, const FrameFormat& output) {
-    for (const auto& [formats, kept] : kept_warps) {
-      if (formats.first == source && formats.second == output) return kept;
-    }
-    return warps.get({source, output}, [&] {
+
+  // These take the mutexes. A kept warp is found without waiting for another to be built, and evicts none.
+  std::shared_ptr<Warp> warp(const FrameFormat& source, const FrameFormat& output, bool keep) {
+    const std::pair formats{source, output};
+    if (std::shared_ptr<Warp> found = kept_warp(formats)) return found;
+    const auto build = [&]() -> std::shared_ptr<Warp> {
       ThreadPool pool(engine.threads);
       return backend->prepare(std::make_shared<const WarpPlan>(
           make_plan(correction(source.size).mappings, source, output, engine.sampling, pool)));
-    });
-  }
-
-  // These take the mutex.
-  Warp& kept_warp(const FrameFormat& source, const FrameFormat& output) {
+    };
     const std::lock_guard lock(mutex);
-    const std::shared_ptr<Warp> found = warp(source, output);
-    if (std::ranges::count(kept_warps, found, &KeptWarp::second) == 0) kept_warps.push_back({{source, output}, found});
-    return *found;
+    if (!keep) return warps.get(formats, build);
+    const std::shared_ptr<Warp> built = warps.contains(formats) ? warps.get(formats, build) : build();
+    const std::lock_guard keeping(kept_mutex);
+    return kept_warps.emplace_back(formats, built).second;
+  }
+  std::shared_ptr<Warp> kept_warp(const std::pair<FrameFormat, FrameFormat>& formats) {
+    const std::lock_guard lock(kept_mutex);
+    const auto found = std::ranges::find(kept_warps, formats, &KeptWarp::first);
+    return found != kept_warps.end() ? found->second : nullptr;
   }
   Eye eye(std::optional<Size> source) {
     const std::lock_guard lock(mutex);
@@ -107,8 +125,10 @@ struct Undistorter::State {
   std::optional<FrameShape> held;
   RecentCache<Size, Correction> corrections;
   RecentCache<std::pair<FrameFormat, FrameFormat>, std::shared_ptr<Warp>> warps;
-  std::vector<KeptWarp> kept_warps;  // A captured graph may point into their maps.
   RecentCache<std::optional<Size>, Eye> eyes;
+
+  std::mutex kept_mutex;
+  std::vector<KeptWarp> kept_warps;
 };
 
 Undistorter::Undistorter(const GeometrySettings& geometry, const EngineSettings& engine) {
@@ -172,15 +192,16 @@ Buffer Undistorter::allocate(std::size_t bytes) { return state_->backend->alloca
 
 Frame Undistorter::allocate(const FrameFormat& format) { return ring_frame(*state_->backend, format); }
 
-std::unique_ptr<Job> Undistorter::submit(const ConstFrameView& source, const FrameView& output) {
+std::unique_ptr<Job> Undistorter::submit(const ConstFrameView& source, const FrameView& output, Timing timing) {
   check_frames(source, output);
-  std::unique_lock lock(state_->mutex);
-  const std::shared_ptr<Warp> warp = state_->warp(source.format, output.format);
-  lock.unlock();
-  return std::make_unique<HeldJob>(warp, warp->submit(source, output));
+  const std::shared_ptr<Warp> warp = state_->warp(source.format, output.format, false);
+  return std::make_unique<HeldJob>(
+      warp, timing == Timing::on ? warp->submit(source, output) : warp->submit_untimed(source, output));
 }
 
-void Undistorter::process(const ConstFrameView& source, const FrameView& output) { submit(source, output)->finish(); }
+void Undistorter::process(const ConstFrameView& source, const FrameView& output) {
+  submit(source, output, Timing::off)->wait();
+}
 
 Frame Undistorter::process(const ConstFrameView& source) {
   check_planes(source);
@@ -189,7 +210,7 @@ Frame Undistorter::process(const ConstFrameView& source) {
   return output;
 }
 
-void Undistorter::prepare(const FrameFormat& source, const FrameFormat& output) { state_->kept_warp(source, output); }
+void Undistorter::prepare(const FrameFormat& source, const FrameFormat& output) { state_->warp(source, output, true); }
 
 void Undistorter::enqueue(const ConstFrameView& source, const FrameView& output, void* stream,
                           const FrameStack& stack) {
@@ -198,7 +219,10 @@ void Undistorter::enqueue(const ConstFrameView& source, const FrameView& output,
       stack.output_stride % output.format.layout->sample_bytes() != 0) {
     throw UsageError("the frames of a stack are not aligned to their samples");
   }
-  state_->kept_warp(source.format, output.format).enqueue(source, output, stream, stack);
+  // A graph will point into the map. One that leaves the cache is freed only when the GPU has done all its work.
+  Gpu* gpu = state_->backend->gpu();
+  state_->warp(source.format, output.format, gpu != nullptr && gpu->is_capturing(stream))
+      ->enqueue(source, output, stream, stack);
 }
 
 Frame Undistorter::valid_mask(Size source) {

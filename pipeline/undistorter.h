@@ -54,13 +54,15 @@ class Undistorter {
   void process(const ConstFrameView& source, const FrameView& output);
   // Starts that and returns; three or more jobs in flight overlap upload, kernel and download. Both frames must live
   // until the job has finished, and no stream of the caller's may have work on them pending.
-  [[nodiscard]] std::unique_ptr<Job> submit(const ConstFrameView& source, const FrameView& output);
+  [[nodiscard]] std::unique_ptr<Job> submit(const ConstFrameView& source, const FrameView& output,
+                                            Timing timing = Timing::on);
 
-  // Puts the kernels for frames in device memory on a cudaStream_t. Once the map exists it neither waits nor
-  // allocates, and it can be captured in a CUDA graph. Such maps are kept for as long as the Undistorter lives.
-  // Pointers and pitches that are multiples of 16 are fastest, and those of 4 nearly so.
+  // Puts the kernels for frames in device memory on a cudaStream_t. After prepare() it neither waits nor allocates. It
+  // can be captured in a CUDA graph, which keeps its map as prepare() does. Pointers and pitches that are multiples of
+  // 16 are fastest, and those of 4 nearly so.
   void enqueue(const ConstFrameView& source, const FrameView& output, void* stream, const FrameStack& stack = {});
-  // Builds the map for a pair of formats now, rather than on their first frame, and keeps it likewise.
+  // Builds the map for a pair of formats now, rather than on their first frame, and keeps it for good. Of other maps,
+  // the last eight are kept.
   void prepare(const FrameFormat& source, const FrameFormat& output);
 
   // Memory from the ring: pinned where that speeds up the backend, aligned to 64 bytes, and zeroed when first handed
@@ -69,11 +71,12 @@ class Undistorter {
   // Its rows are padded to 64 bytes.
   Frame allocate(const FrameFormat& format);
   // Makes the caller's own memory as fast as the ring's, for as long as the result is held. Let go of that before
-  // freeing the memory. It takes milliseconds, and so suits buffers that are used many times.
+  // freeing the memory. It takes milliseconds, and so suits buffers that are used many times. It holds for all
+  // instances, and a second registration fails.
   [[nodiscard]] Buffer register_memory(void* data, std::size_t bytes);
 
   // These move points in place. They may lie outside their frames; those with no answer become NaN. `source` is the
-  // frames' size, if that is not the calibration's.
+  // frames' size, if that is not the calibration's. Stored maps and pairs side by side have no points.
   void to_output(std::span<Point> points, std::optional<Size> source = {});
   void to_source(std::span<Point> points, std::optional<Size> source = {});
   // A gray frame of the output's size: 255 where frames of this size give picture, 0 where they give fill.

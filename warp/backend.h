@@ -18,6 +18,10 @@ class Warp {
   virtual ~Warp() = default;
   // The frames have the plan's formats, and no work on them is pending. Any thread may call it.
   virtual std::unique_ptr<Job> submit(const ConstFrameView& source, const FrameView& output) = 0;
+  // The same, but its job need not know its times.
+  virtual std::unique_ptr<Job> submit_untimed(const ConstFrameView& source, const FrameView& output) {
+    return submit(source, output);
+  }
   // See Undistorter::enqueue.
   virtual void enqueue(const ConstFrameView& /*source*/, const FrameView& /*output*/, void* /*stream*/,
                        const FrameStack& /*stack*/) {

@@ -29,16 +29,27 @@ struct BufferRing::Shelf {
 
   void put_back(std::size_t bytes, Buffer buffer) {
     const std::lock_guard lock(mutex);
-    by_size[bytes].idle.push_back(std::move(buffer));
+    if (bytes > most_idle_bytes) return;
+    // Other sizes make room first.
+    if (!has_room_for(bytes)) std::erase_if(by_size, [&](const auto& entry) { return entry.first != bytes; });
+    if (has_room_for(bytes)) by_size[bytes].idle.push_back(std::move(buffer));
   }
 
+  bool has_room_for(std::size_t bytes) const {
+    for (const auto& [size, stack] : by_size) bytes += size * stack.idle.size();
+    return bytes <= most_idle_bytes;
+  }
+
+  std::size_t most_idle_bytes = 0;
   std::mutex mutex;
   std::map<std::size_t, Stack> by_size;
   std::uint64_t requests = 0;
 };
 
-BufferRing::BufferRing(std::function<Buffer(std::size_t)> make)
-    : make_(std::move(make)), shelf_(std::make_shared<Shelf>()) {}
+BufferRing::BufferRing(std::function<Buffer(std::size_t)> make, std::size_t most_idle_bytes)
+    : make_(std::move(make)), shelf_(std::make_shared<Shelf>()) {
+  shelf_->most_idle_bytes = most_idle_bytes;
+}
 
 Buffer BufferRing::take(std::size_t bytes) {
   Buffer memory = shelf_->take_idle(bytes);

@@ -11,8 +11,8 @@ namespace undistort {
 // frames as references. Its buffers may outlive it.
 class BufferRing {
  public:
-  // `make` gives new, zeroed memory.
-  explicit BufferRing(std::function<Buffer(std::size_t)> make);
+  // `make` gives new, zeroed memory. Buffers that would bring the idle ones past `most_idle_bytes` are freed.
+  explicit BufferRing(std::function<Buffer(std::size_t)> make, std::size_t most_idle_bytes = SIZE_MAX);
 
   Buffer take(std::size_t bytes);
 

@@ -48,6 +48,8 @@ class Gpu {
   virtual std::size_t free_bytes() = 0;
   // Pins host memory for as long as the result is held.
   virtual Buffer pin(void* data, std::size_t bytes) = 0;
+  // Whether a cudaStream_t is being captured into a graph.
+  virtual bool is_capturing(void* /*stream*/) { return false; }
   // A job that is done when a cudaStream_t has done all that it has been given so far.
   virtual std::unique_ptr<Job> mark(void* stream) = 0;
   // How many videos NVDEC decodes at once; 0 if there is no NVDEC.

@@ -1,7 +1,10 @@
 #include "warp/image.h"
 
+#include <algorithm>
 #include <cstring>
 #include <new>
+
+#include "warp/error.h"
 
 namespace undistort {
 namespace {
@@ -12,6 +15,7 @@ constexpr std::ptrdiff_t row_alignment = 64;
 // Returns the bytes.
 template <class PitchFor>
 std::size_t lay_out(FrameView& view, std::uint8_t* data, PitchFor pitch_for) {
+  check_format(view.format);
   const PixelLayout& layout = *view.format.layout;
   std::ptrdiff_t bytes = 0;
   for (int p = 0; p < layout.plane_count(); ++p) {
@@ -30,7 +34,23 @@ std::ptrdiff_t packed_pitch(int /*plane*/, std::ptrdiff_t row) { return row; }
 
 }  // namespace
 
+FrameFormat frame_format(std::string_view layout, Size size) {
+  const PixelLayout& pixels = pixel_layout(layout);
+  return {&pixels, size, pixels.model == ColorModel::yuv ? ColorRange::limited : ColorRange::full};
+}
+
+void check_frame_sides(Size size) {
+  if (std::min(size.width, size.height) >= 1 && std::max(size.width, size.height) <= max_frame_side) return;
+  throw UsageError("a frame is " + to_string(size) + ", but sides run from 1 to " + std::to_string(max_frame_side));
+}
+
+void check_format(const FrameFormat& format) {
+  if (format.layout == nullptr) throw UsageError("a frame has no pixel layout");
+  check_frame_sides(format.size);
+}
+
 Buffer allocate_host(std::size_t bytes) {
+  if (bytes > PTRDIFF_MAX) throw std::bad_alloc();  // Rounding it up would wrap.
   constexpr std::align_val_t alignment{std::size_t{row_alignment}};
   auto* data = static_cast<std::uint8_t*>(::operator new(bytes, alignment));
   std::memset(data, 0, bytes);
@@ -60,9 +80,8 @@ FrameView packed_frame_at(std::uint8_t* data, const FrameFormat& format) {
 }
 
 FrameView image_view(void* data, Size size, std::string_view layout, std::ptrdiff_t pitch, Memory memory) {
-  const PixelLayout& pixels = pixel_layout(layout);
-  const ColorRange range = pixels.model == ColorModel::yuv ? ColorRange::limited : ColorRange::full;
-  FrameView view{.format = {&pixels, size, range}, .memory = memory};
+  FrameView view{.format = frame_format(layout, size), .memory = memory};
+  const PixelLayout& pixels = *view.format.layout;
   const auto bytes_of_two = [&](int plane) { return pixels.plane_extent(plane, {2, 2}).width; };
   lay_out(view, static_cast<std::uint8_t*>(data), [&](int plane, std::ptrdiff_t row) {
     return pitch != 0 ? pitch * bytes_of_two(plane) / bytes_of_two(0) : row;

@@ -20,13 +20,19 @@ enum class ChromaSiting : std::uint8_t { left, center, top_left, top, bottom_lef
 
 struct FrameFormat {
   const PixelLayout* layout = nullptr;
-  Size size;  // 1 to max_frame_side each way.
+  Size size{};  // 1 to max_frame_side each way.
   ColorRange range = ColorRange::full;
   ColorMatrix matrix = ColorMatrix::bt709;
   ChromaSiting siting = ChromaSiting::left;
   bool interlaced = false;  // Even and odd rows are separate pictures.
   bool operator==(const FrameFormat&) const = default;
 };
+
+// `layout` is a name such as "rgb24", "gray16" or "nv12". YUV is limited-range BT.709, and all else full range.
+FrameFormat frame_format(std::string_view layout, Size size);
+// These throw UsageError for a side that is not 1 to max_frame_side, or a missing layout.
+void check_frame_sides(Size size);
+void check_format(const FrameFormat& format);
 
 template <class Byte>
 struct BasicPlaneView {
@@ -56,8 +62,8 @@ using ConstPlaneView = BasicPlaneView<const std::uint8_t>;
 using FrameView = BasicFrameView<std::uint8_t>;
 using ConstFrameView = BasicFrameView<const std::uint8_t>;
 
-// Views of pixels whose planes follow each other. `layout` is a name such as "rgb24", "gray16" or "nv12"; YUV is taken
-// as limited-range BT.709 until `format` is changed. `pitch` is the first plane's, or 0 if rows have no padding.
+// Views, with frame_format(), of pixels whose planes follow each other. `pitch` is the first plane's, or 0 if rows have
+// no padding.
 FrameView image_view(void* data, Size size, std::string_view layout, std::ptrdiff_t pitch = 0,
                      Memory memory = Memory::host);
 ConstFrameView image_view(const void* data, Size size, std::string_view layout, std::ptrdiff_t pitch = 0,

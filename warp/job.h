@@ -16,14 +16,15 @@ struct StageTimes {
   TimeSpan download;
 };
 
+// Timing a small frame's stages on a GPU takes about as long as its kernel.
+enum class Timing : bool { off, on };
+
 // One frame on its way. Destroying it waits for it, so declare it after the frames that it reads and writes.
 class Job {
  public:
   virtual ~Job() = default;
   // Blocks until the output is complete, on any one thread. Throws Error if the device failed.
   virtual StageTimes wait() = 0;
-  // The same without the times, which take microseconds to read.
-  virtual void finish() { wait(); }
 };
 
 }  // namespace undistort

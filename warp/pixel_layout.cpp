@@ -100,7 +100,8 @@ Size PixelLayout::plane_extent(int plane, Size frame) const {
 }
 
 std::span<const PixelLayout> pixel_layouts() {
-  static const std::vector<PixelLayout> layouts = list_layouts();
+  // Never destroyed, since a thread may still be at work when the process ends.
+  static const auto& layouts = *new std::vector<PixelLayout>(list_layouts());
   return layouts;
 }
 

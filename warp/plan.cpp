@@ -161,14 +161,11 @@ class PicturePlanner {
   std::array<ComponentRule, 4> rules_;
 };
 
-void check_format(const FrameFormat& format, Size picture, int side_count) {
-  if (format.layout == nullptr) throw UsageError("a frame has no pixel layout");
+void check_fit(const FrameFormat& format, Size picture, int side_count) {
+  check_format(format);
   const Size wanted{picture.width * side_count, picture.height};
   if (format.size != wanted) {
     throw UsageError("a frame is " + to_string(format.size) + " where " + to_string(wanted) + " is needed");
-  }
-  if (std::min(wanted.width, wanted.height) < 1 || std::max(wanted.width, wanted.height) > max_frame_side) {
-    throw UsageError("a frame is " + to_string(wanted) + ", but sides run from 1 to " + std::to_string(max_frame_side));
   }
   if (side_count > 1 && format.layout->chroma_shift_x != 0 && picture.width % 2 != 0) {
     throw UsageError("pictures side by side in " + format.layout->name + " need an even width, not " +
@@ -189,8 +186,8 @@ void point_at(Samples<Byte>& samples, const BasicFrameView<Byte>& frame) {
 WarpPlan make_plan(std::span<const std::shared_ptr<const Mapping>> mappings, const FrameFormat& source,
                    const FrameFormat& output, const Sampling& sampling, ThreadPool& pool) {
   const int side_count = static_cast<int>(mappings.size());
-  check_format(source, mappings[0]->source_size(), side_count);
-  check_format(output, mappings[0]->output_size(), side_count);
+  check_fit(source, mappings[0]->source_size(), side_count);
+  check_fit(output, mappings[0]->output_size(), side_count);
   if (!std::ranges::all_of(sampling.deviation, [](float deviation) { return deviation > 0; })) {
     throw UsageError("a deviation must be above zero");
   }

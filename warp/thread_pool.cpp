@@ -40,17 +40,16 @@ int available_cores() {
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
-ThreadPool::ThreadPool(int threads) {
-  if (threads == 0) threads = available_cores();
-  for (int i = 1; i < threads; ++i) workers_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
-}
+ThreadPool::ThreadPool(int threads) : thread_count_(threads > 0 ? threads : available_cores()) {}
 
 void ThreadPool::for_each(int count, const std::function<void(int)>& task) {
   const std::unique_lock turn(turn_, std::try_to_lock);
-  if (!turn || count < 2 || workers_.empty()) {
+  if (!turn || count < 2 || thread_count_ == 1) {
     for (int index = 0; index < count; ++index) task(index);
     return;
   }
+  while (std::ssize(workers_) < thread_count_ - 1)
+    workers_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
   task_ = &task;
   count_ = count;
   has_failed_ = false;

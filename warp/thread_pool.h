@@ -14,10 +14,10 @@ int available_cores();
 
 class ThreadPool {
  public:
-  // `threads` counts the caller of for_each; 0 is one for each available core.
+  // `threads` counts the caller of for_each; 0 is one for each available core. The others start when first needed.
   explicit ThreadPool(int threads = 0);
 
-  int thread_count() const { return static_cast<int>(workers_.size()) + 1; }
+  int thread_count() const { return thread_count_; }
 
   // Calls task(0) to task(count - 1) in any order, returns when all have, and rethrows a task's exception.
   // A caller that finds the pool busy works alone. A task must not call it.
@@ -27,6 +27,7 @@ class ThreadPool {
   void serve(const std::stop_token& stop);
   void take_tasks();
 
+  const int thread_count_;
   std::mutex turn_;
   const std::function<void(int)>* task_ = nullptr;
   int count_ = 0;

@@ -8,6 +8,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
+#include <unistd.h>
 
 #include "config/corrector.h"
 #include "pipeline/run_settings.h"
@@ -20,12 +21,38 @@ namespace undistort::python {
 namespace nb = nanobind;
 
 using Pair = std::pair<int, int>;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+// Python ends a daemon thread that asks for the GIL during shutdown, by an unwinding that would abort the process here.
+class ReleasedGil {
+ public:
+  ReleasedGil() = default;
+  ~ReleasedGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      while (true) pause();
+    }
+  }
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+using WithoutGil = nb::call_guard<ReleasedGil>;
 
 struct Settings {
   RunSettings run;
   Corrector corrector;
 };
+
+// -1 is the CPU. None is for host memory, which goes to a GPU only on request: each of a data loader's workers would
+// start one, and gain little.
+inline EngineSettings engine_on(std::optional<int> gpu, EngineSettings engine) {
+  if (gpu) engine.gpu = *gpu;
+  if (gpu == -1 || (engine.gpu < 0 && engine.backend == BackendChoice::automatic)) engine.backend = BackendChoice::cpu;
+  return engine;
+}
 
 inline Pair pair_of(Size size) { return {size.width, size.height}; }
 

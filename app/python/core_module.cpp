@@ -40,37 +40,30 @@ Settings make_settings(const std::vector<Path>& files, const std::optional<Intri
   return {run, Corrector(geometry)};
 }
 
-// An Undistorter that a forked child can walk away from, since its threads are not there to be joined.
-class Engine {
- public:
-  // -1 is the CPU. None is for host memory, which goes to a GPU only on request: each of a data loader's workers would
-  // start one, and gain little.
-  Engine(const Settings& settings, std::optional<int> gpu) {
-    EngineSettings engine = settings.run.engine;
-    if (gpu) engine.gpu = *gpu;
-    if (gpu == -1 || (engine.gpu < 0 && engine.backend == BackendChoice::automatic))
-      engine.backend = BackendChoice::cpu;
-    undistorter_ = std::make_unique<Undistorter>(settings.corrector, engine, make_backend(engine));
-  }
-  Undistorter* operator->() const { return undistorter_.get(); }
-  void abandon() { std::ignore = undistorter_.release(); }
+void start_engine(Undistorter* self, const Settings& settings, std::optional<int> gpu) {
+  const EngineSettings engine = engine_on(gpu, settings.run.engine);
+  new (self) Undistorter(settings.corrector, engine, make_backend(engine));
+}
 
-  bool correct(const nb::ndarray<nb::ro>& source, const nb::ndarray<>& output, bool channels_last,
-               std::uintptr_t stream) const {
-    const TensorView from = tensor_view(source, channels_last);
-    const TensorView to = tensor_view(output, channels_last);
-    const nb::gil_scoped_release released;
-    return correct_tensor(*undistorter_, from, to,
-                          reinterpret_cast<void*>(stream));  // NOLINT(performance-no-int-to-ptr)
-  }
+bool correct(Undistorter& engine, const nb::ndarray<nb::ro>& source, const nb::ndarray<>& output, bool channels_last,
+             std::uintptr_t stream) {
+  const TensorView from = tensor_view(source, channels_last);
+  const TensorView to = tensor_view(output, channels_last);
+  const ReleasedGil released;
+  return correct_tensor(engine, from, to, reinterpret_cast<void*>(stream));  // NOLINT(performance-no-int-to-ptr)
+}
 
- private:
-  std::unique_ptr<Undistorter> undistorter_;
-};
+void write_valid_mask(Undistorter& engine, Pair size,
+                      const nb::ndarray<std::uint8_t, nb::c_contig, nb::device::cpu>& mask) {
+  const ReleasedGil released;
+  const Frame valid = engine.valid_mask(*size_from(size));
+  if (mask.size() != packed_frame_bytes(valid.view.format)) throw UsageError("an array does not have the mask's size");
+  copy_frame(valid.view, packed_frame_at(mask.data(), valid.view.format));
+}
 
 // Recycled, since a new array's page faults cost more than correcting it. Never pinned: a forked child would lack it.
 nb::ndarray<nb::numpy, std::uint8_t> recycled_bytes(std::size_t count) {
-  static BufferRing& ring = *new BufferRing(allocate_host);
+  static BufferRing& ring = *new BufferRing(allocate_host, std::size_t{128} << 20);
   auto* buffer = new Buffer(ring.take(count));
   const nb::capsule owner(buffer, [](void* held) noexcept { delete static_cast<Buffer*>(held); });
   return {buffer->get(), {count}, owner};
@@ -92,34 +85,39 @@ void bind_core(nb::module_& module) {
   nb::register_exception_translator(raise_ours);
   module.attr("version") = UNDISTORT_VERSION;
   module.def("recycled_bytes", recycled_bytes);
+  // For a forked child, which lacks the threads that a destructor would wait for.
+  module.def("abandon", [](nb::handle native) { nb::inst_set_state(native, true, false); });
 
   nb::class_<Intrinsics>(module, "Intrinsics")
-      .def("__init__",
-           [](Intrinsics* self, const std::array<double, 9>& matrix, std::vector<double> distortion, Pair size) {
-             new (self) Intrinsics{matrix, std::move(distortion), size_from(size)};
-           });
+      .def(
+          "__init__",
+          [](Intrinsics* self, const std::array<double, 9>& matrix, std::vector<double> distortion,
+             std::optional<Pair> size) {
+            new (self) Intrinsics{matrix, std::move(distortion), size_from(size)};
+          },
+          nb::arg(), nb::arg(), nb::arg().none());
   nb::class_<Settings>(module, "Settings")
       .def(nb::new_(&make_settings), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
       .def("calibrated_size", [](const Settings& self) {
         const std::optional<Size> size = self.corrector.natural_size();
         return size ? std::optional(pair_of(*size)) : std::nullopt;
       });
-  nb::class_<Engine>(module, "Engine")
-      .def(nb::init<const Settings&, std::optional<int>>(), nb::arg(), nb::arg().none(), WithoutGil())
-      .def("abandon", &Engine::abandon)
-      .def("correct", &Engine::correct, nb::arg().noconvert(), nb::arg().noconvert(), nb::arg(), nb::arg())
+  nb::class_<Undistorter>(module, "Engine")
+      .def("__init__", start_engine, nb::arg(), nb::arg().none(), WithoutGil())
+      .def("write_valid_mask", write_valid_mask, nb::arg(), nb::arg().noconvert())
+      .def("correct", correct, nb::arg().noconvert(), nb::arg().noconvert(), nb::arg(), nb::arg())
       .def(
-          "output_size", [](const Engine& self, Pair size) { return pair_of(self->output_size(*size_from(size))); },
+          "output_size", [](Undistorter& self, Pair size) { return pair_of(self.output_size(*size_from(size))); },
           WithoutGil())
       .def(
-          "camera_matrix", [](const Engine& self, Pair size) { return self->camera_matrix(*size_from(size)); },
+          "camera_matrix", [](Undistorter& self, Pair size) { return self.camera_matrix(*size_from(size)); },
           WithoutGil())
       .def(
           "move_points",
-          [](const Engine& self, const Points& points, bool to_source, std::optional<Pair> size) {
+          [](Undistorter& self, const Points& points, bool to_source, std::optional<Pair> size) {
             const std::span moving(reinterpret_cast<Point*>(points.data()), points.shape(0));
-            const nb::gil_scoped_release released;
-            to_source ? self->to_source(moving, size_from(size)) : self->to_output(moving, size_from(size));
+            const ReleasedGil released;
+            to_source ? self.to_source(moving, size_from(size)) : self.to_output(moving, size_from(size));
           },
           nb::arg().noconvert(), nb::arg(), nb::arg().none());
 }

@@ -5,9 +5,12 @@ namespace undistort::python {
 namespace {
 
 void open_reader(FrameReader* self, const std::filesystem::path& input, const Settings& settings,
-                 std::optional<int> gpu, double start, std::optional<double> duration, int every) {
+                 std::optional<int> gpu, double start, std::optional<double> duration, int every, std::string rate,
+                 int decoder) {
   RunSettings run = settings.run;
-  if (gpu) run.engine.gpu = *gpu;
+  run.rate = std::move(rate);
+  run.decoder = static_cast<DecoderChoice>(decoder);
+  run.engine = engine_on(gpu, engine_settings(run));
   new (self) FrameReader(input, run, {start, duration, every});
 }
 
@@ -16,7 +19,7 @@ void read_into(FrameReader& reader, const nb::ndarray<nb::c_contig>& array, cons
                std::uintptr_t stream) {
   const FrameView output = image_view(array.data(), reader.output_size(), layout, 0, memory_of(array.device_type()));
   if (array.nbytes() != packed_frame_bytes(output.format)) throw UsageError("an array does not have a frame's size");
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   if (output.memory == Memory::host) return reader.read(output);
   reader.enqueue(output, reinterpret_cast<void*>(stream));  // NOLINT(performance-no-int-to-ptr)
 }
@@ -24,7 +27,7 @@ void read_into(FrameReader& reader, const nb::ndarray<nb::c_contig>& array, cons
 void bind_video(nb::module_& module) {
   nb::class_<FrameReader>(module, "Reader")
       .def("__init__", open_reader, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg(),
-           WithoutGil())
+           nb::arg(), nb::arg(), WithoutGil())
       .def("output_size", [](const FrameReader& self) { return pair_of(self.output_size()); })
       .def("camera_matrix", &FrameReader::camera_matrix)
       .def("quarter_turns", &FrameReader::quarter_turns)

@@ -52,6 +52,8 @@ StillSource::StillSource(const SourceSetup& setup, std::optional<NamePattern> pa
   info_.frame_rate = av_div_q(rate, {info_.every, 1});
   info_.time_base = av_inv_q(info_.frame_rate);
   info_.expected_frames = std::ssize(numbers_);
+  const std::ptrdiff_t skipped = numbers_.empty() ? 0 : std::ranges::find(numbers, numbers_.front()) - numbers.begin();
+  info_.window.shift = av_rescale(skipped, std::int64_t{AV_TIME_BASE} * rate.den, rate.num);
 }
 
 std::filesystem::path StillSource::path_at(std::size_t index) const {

@@ -10,13 +10,13 @@
 namespace undistort {
 
 struct LiveControl {
-  std::stop_token stop;  // Ends the run, which is the usual way.
+  std::stop_token stop{};  // Ends the run, which is the usual way.
   // Called about once a second on the caller's thread. Counts are for the whole run; the rate and the latencies are
   // since the last call.
-  std::function<void(const LiveReport&, double fps)> on_status;
+  std::function<void(const LiveReport&, double fps)> on_status{};
   // Called at the end, with all else done, if an output cannot be made to return, as on a frozen display. A program may
   // exit from it; otherwise the run goes on waiting.
-  std::function<void(const LiveReport&)> on_stuck;
+  std::function<void(const LiveReport&)> on_stuck{};
 };
 
 // Corrects a camera or a stream until it is stopped, the source has ended or no output is left. Throws UsageError or

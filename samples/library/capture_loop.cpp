@@ -8,7 +8,7 @@
 int main(int argc, char** argv) try {
   if (argc != 2) return std::puts("usage: capture_loop CALIBRATION"), 2;
   undistort::Undistorter undistorter({.calibration = argv[1]});
-  const undistort::FrameFormat format{&undistort::pixel_layout("gray"), undistorter.calibrated_size().value()};
+  const undistort::FrameFormat format = undistort::frame_format("gray", undistorter.calibrated_size().value());
   undistort::FrameStream stream(undistorter, format);
 
   const auto use = [](const undistort::Frame& result) { std::printf("a frame of level %d\n", *result.buffer); };

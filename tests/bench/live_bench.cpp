@@ -3,6 +3,7 @@
 //   live_bench peer PHOTO SECONDS RATE              one 6 MP camera, through each program and out again
 //   live_bench small SECONDS [OPTION...]            1000 small frames a second, from a socket to a socket
 //   live_bench slow SECONDS                         a reader that takes every second frame
+//   live_bench stop PHOTO                           from SIGTERM to the end, with a 6 MP recording and a stuck pipe
 
 #include <fcntl.h>
 #include <spdlog/fmt/fmt.h>
@@ -11,6 +12,7 @@
 
 #include <atomic>
 #include <cmath>
+#include <csignal>
 #include <deque>
 #include <functional>
 #include <nlohmann/json.hpp>
@@ -210,6 +212,27 @@ void run_small(double seconds, const std::string& options) {
   }
 }
 
+void run_stop(const std::string& photo) {
+  const std::string picture = photograph(photo, "-pix_fmt nv12 -f rawvideo");
+  for (const bool stalls : {false, true}) {
+    const Rig rig(large_size);
+    Process live = rig.start(ours("in --input-format nv12 --rate 30 -o out.mkv -o out"));
+    const Socket camera = rig.open_pipe("in", O_WRONLY);
+    const Socket stuck = rig.open_pipe("out", O_RDONLY);
+    Feed feed = new_feed(2, 30);
+    std::jthread feeding([&] {
+      feed_frames(
+          camera, [&](int /*number*/) { return std::string_view(picture); }, 30, feed);
+    });
+    eventually([&] { return feed.sent[45] > 0; });
+    if (stalls) feeding.join();
+    live.send_signal(SIGTERM);
+    const double seconds = seconds_for([&] { live.wait(); });
+    fmt::print("{}: ended after {:.2f} s; {} of {} frames recorded\n", stalls ? "blocked in a read" : "frames flowing",
+               seconds, rig.stats()["outputs"][0]["frames"].dump(), rig.stats()["frames"].dump());
+  }
+}
+
 }  // namespace
 }  // namespace undistort::test
 
@@ -224,6 +247,8 @@ int main(int argc, char** argv) {
       compare_on_pipes(
           {"6 MP", large_size, photograph(words.at(1), "-pix_fmt yuv420p -f rawvideo"), number(2), number(3)},
           "yuv420p");
+    } else if (words[0] == "stop") {
+      run_stop(words.at(1));
     } else if (words[0] == "small") {
       const double seconds = number(1);
       run_small(seconds, fmt::format("{}", fmt::join(words.begin() + 2, words.end(), " ")));

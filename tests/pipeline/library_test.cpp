@@ -65,7 +65,7 @@ TEST_P(Library, RegionsAndAMatThatIsItsOwnOutputWork) {
 
 TEST_P(Library, AStreamGivesItsFramesInOrderAndRefusesMoreThanItsDepth) {
   Undistorter undistorter(same_view(), engine_settings());
-  FrameStream stream(undistorter, {&pixel_layout("bgr24"), {320, 240}}, {.depth = 3});
+  FrameStream stream(undistorter, frame_format("bgr24", {320, 240}), {.depth = 3});
   const auto submit = [&](int seed) {
     const Frame frame = stream.acquire();
     smooth_picture(CV_8UC3, seed).copyTo(cv::Mat(240, 320, CV_8UC3, frame.buffer.get()));
@@ -141,6 +141,9 @@ TEST(LibraryGeometry, WrongNumbersAndFramesAreRefused) {
   std::vector<std::uint16_t> pixels(2 * 320 * 241);
   EXPECT_THROW(undistorter.process(image_view(pixels.data(), {320, 240}, "gray16", 641)), UsageError);
   EXPECT_THROW(undistorter.process(image_view(pixels.data(), {0, 0}, "gray")), UsageError);
+  const FrameView gray = image_view(pixels.data(), {320, 240}, "gray");
+  EXPECT_THROW(undistorter.process(gray, moved(gray, 320)), UsageError);
+  EXPECT_THROW(undistorter.allocate(FrameFormat{}), UsageError);
   const FrameView on_device = image_view(pixels.data(), {320, 240}, "gray", 0, Memory::device);
   EXPECT_THROW(undistorter.process(on_device), UsageError);
   EXPECT_THROW(undistorter.enqueue(on_device, moved(on_device, 320 * 240), nullptr), UsageError);

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -76,12 +77,17 @@ def test_out_is_filled_or_refused(lens, noise):
     assert undistorter(image, out=region) is region
     assert_close(region, undistorter(image))
     assert (sheet[:, 330:] == 7).all()
-    for wrong in image, image[::-1], sheet, region[:, ::-1], np.zeros(image.shape, np.uint16):
+    for wrong in image, image[::-1], sheet, np.zeros(image.shape, np.uint16):
         with pytest.raises(UsageError):
             undistorter(image, out=wrong)
     region.flags.writeable = False
-    with pytest.raises(TypeError):
+    with pytest.raises(UsageError, match="read-only"):
         undistorter(image, out=region)
+
+    pair = noise(240, 640, 3)
+    assert_close(undistorter(pair[:, :320], out=pair[:, 320:]), undistorter(pair[:, :320]))
+    many = noise(120, 160, 7)
+    assert_close(undistorter(many, out=np.empty_like(many)), undistorter(many, channels="last"))
 
 
 def test_mistakes_raise_ordinary_exceptions(lens, noise, tmp_path):
@@ -140,6 +146,41 @@ def test_it_survives_pickling_and_a_fork(lens, noise):
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+def test_a_copy_is_of_what_was_given_at_first(lens, noise):
+    matrix = lens.matrix.copy()
+    undistorter = Undistorter(
+        undistort.Intrinsics(matrix, lens.distortion, (320.0, 240.0)), antialias=None, view="full"
+    )
+    matrix[0, 0] = 200
+    image = noise(240, 320)
+    assert np.array_equal(pickle.loads(pickle.dumps(undistorter))(image), Undistorter(lens, view="full")(image))
+    assert np.array_equal(undistorter.valid_mask(), undistorter(np.full_like(image, 9)) > 0)
+
+
+def test_memory_comes_back(lens, noise):
+    def resident_mib():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") >> 20
+
+    undistorter = Undistorter(lens, interp="nearest")
+    batch = np.zeros((40, 240, 320, 4), np.float32) + 1
+    before = resident_mib()
+    for count in range(20, 41):  # 750 MiB in all.
+        undistorter(batch[:count])
+    assert resident_mib() - before < 300
+
+
+def test_a_daemon_thread_in_a_call_lets_the_program_end():
+    program = """if True:
+        import threading, time, numpy, undistort
+        correct = undistort.Undistorter(undistort.Intrinsics([99, 0, 50, 0, 99, 50, 0, 0, 1], None, None))
+        def work():
+            while True:
+                correct(numpy.zeros((100, 100), "u1"))
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.2)"""
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 
 
 def test_other_threads_run_meanwhile(lens, noise):

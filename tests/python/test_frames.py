@@ -1,3 +1,4 @@
+import multiprocessing
 import subprocess
 
 import numpy as np
@@ -38,6 +39,30 @@ def test_a_turned_video_comes_upright_with_its_camera(clip):
     assert frames.size == (240, 320)
     assert np.array_equal(next(frames).image, decoded(turned, "gray", 320, 240)[0])
     np.testing.assert_allclose(frames.camera_matrix, [[250, 0, 129], [0, 260, 150], [0, 0, 1]])
+
+
+def test_a_sequence_keeps_its_clock_and_can_be_closed(lens, clip):
+    with undistort.frames(clip("%d.png"), lens, start=0.5, rate=10) as frames:
+        assert [next(frames).time, next(frames).time] == pytest.approx([0.5, 0.6])
+    assert list(frames) == []
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_is_told_to_open_its_own(lens, clip):
+    file = clip("in.mp4")
+    held = [undistort.frames(file, lens)]
+
+    def child_work():
+        with pytest.raises(undistort.Error, match="fork"):
+            next(held[0])
+        held[0] = undistort.frames(file, lens)
+        assert len(list(held[0])) == 10
+
+    child = multiprocessing.get_context("fork").Process(target=child_work, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+    assert len(list(held[0])) == 10
 
 
 def test_damage_is_raised_after_all_that_could_be_saved(lens, clip):

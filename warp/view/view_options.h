@@ -27,9 +27,9 @@ struct Direction {
 struct ViewOptions {
   Framing framing = Framing::automatic;
   Projection projection = Projection::pinhole;
-  std::optional<double> fov;  // Degrees between the outer pixel centres of a row. Centres the principal point.
-  std::optional<Size> size;   // 1 to max_frame_side each way.
-  Direction direction;
+  std::optional<double> fov{};  // Degrees between the outer pixel centres of a row. Centres the principal point.
+  std::optional<Size> size{};   // 1 to max_frame_side each way.
+  Direction direction{};
 };
 
 }  // namespace undistort

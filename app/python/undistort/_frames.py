@@ -1,14 +1,18 @@
+import operator
+import os
 import re
 import threading
+import weakref
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
+from undistort import _core
 from undistort._arrays import gpu_library, named_library
-from undistort._errors import UsageError
-from undistort._settings import Calibration, Options, Path, make_settings
+from undistort._errors import Error, UsageError
+from undistort._settings import Calibration, Options, Path, Recipe
 
 if TYPE_CHECKING:
     from undistort._video import Reader
@@ -27,6 +31,7 @@ _PIXEL_FORMATS: dict[str, tuple[tuple[int, ...], tuple[int, ...], str]] = {
     "rgbp": ((3,), (), "uint8"),
     "rgbpf32": ((3,), (), "float32"),
 }
+_DECODERS = ("auto", "hardware", "software")  # In the order of DecoderChoice.
 
 
 class Frame(NamedTuple):
@@ -54,6 +59,7 @@ class Frames(Iterator[Frame]):
         self._pixel_format = pixel_format
         self._turns = reader.quarter_turns()
         self._reading = threading.Lock()
+        self._is_inherited = False
         before, after, self._dtype = _PIXEL_FORMATS[pixel_format]
         width, height = reader.output_size()
         self._shape = (*before, height, width, *after)
@@ -69,10 +75,24 @@ class Frames(Iterator[Frame]):
         self.camera_matrix = None if matrix is None else np.reshape(matrix, (3, 3))
         self.rate = reader.frame_rate()
         self.decoder = reader.decoder()
+        _open_frames.add(self)
+
+    def close(self) -> None:
+        """Ends it early, and frees its decoder."""
+        with self._reading:
+            self._reader = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
 
     def __next__(self) -> Frame:
         library = self._library
         with self._reading:
+            if self._is_inherited:
+                raise Error("frames cannot be read across a fork; call frames() again in the child")
             reader = self._reader
             if reader is None:
                 raise StopIteration
@@ -84,8 +104,24 @@ class Frames(Iterator[Frame]):
             image = library.empty(self._shape, self._dtype, self._gpu)
             reader.read_into(library.export(image), self._pixel_format, library.place(image)[1])
         if self._turns:
-            image = library.contiguous(library.module.rot90(image, -self._turns, self._axes))
+            # PyTorch can do little with uint16.
+            bits = image.view(library.module.int16) if self._dtype == "uint16" else image
+            image = library.contiguous(library.module.rot90(bits, -self._turns, self._axes)).view(image.dtype)
         return Frame(image, time)
+
+
+_open_frames: weakref.WeakSet[Frames] = weakref.WeakSet()
+
+
+def _abandon_readers() -> None:
+    for inherited in _open_frames:
+        inherited._reading = threading.Lock()
+        if inherited._reader is not None:
+            _core.abandon(inherited._reader)
+            inherited._is_inherited = True
+
+
+os.register_at_fork(after_in_child=_abandon_readers)
 
 
 def frames(
@@ -98,6 +134,8 @@ def frames(
     start: float = 0,
     duration: float | None = None,
     every: int = 1,
+    rate: float | str | None = None,
+    decoder: Literal["auto", "hardware", "software"] = "auto",
     **options: Unpack[Options],
 ) -> Frames:
     """The corrected, upright frames of a video or a numbered sequence, with their times.
@@ -116,5 +154,9 @@ def frames(
     name = library or ("numpy" if gpu is None else gpu_library())
     if name == ("cupy" if gpu is None else "numpy"):
         raise UsageError(f"{name} has no arrays on the device {device}")
-    reader = _video.Reader(video, make_settings(calibration, options), gpu, start, duration, every)
+    if decoder not in _DECODERS:
+        raise UsageError(f"decoder must be one of {', '.join(_DECODERS)}, not {decoder!r}")
+    settings = Recipe(calibration, options).settings()
+    chosen = float(start), duration, operator.index(every)
+    reader = _video.Reader(video, settings, gpu, *chosen, str(rate or ""), _DECODERS.index(decoder))
     return Frames(reader, name, gpu, pixel_format)

@@ -18,8 +18,8 @@ class Intrinsics(NamedTuple):
     """K, D and (width, height), as OpenCV gives them. Add model="fisheye" for those of cv2.fisheye."""
 
     matrix: ArrayLike
-    distortion: ArrayLike
-    size: Size
+    distortion: ArrayLike | None
+    size: Size | None
 
 
 Calibration = Path | Sequence[Path] | Intrinsics | None
@@ -53,10 +53,10 @@ def _arguments(name: str, value: object) -> list[str]:
         raise TypeError(f"there is no option called {name!r}")
     if name == "inverse":
         return ["--inverse"] if value else []
-    if name == "antialias":
-        return [] if value else ["--no-antialias"]
     if value is None:
         return []
+    if name == "antialias":
+        return [] if value else ["--no-antialias"]
     if name == "stereo" and value == "side-by-side":
         return ["--side-by-side"]
     if isinstance(value, tuple | list | np.ndarray):
@@ -64,26 +64,53 @@ def _arguments(name: str, value: object) -> list[str]:
     return [f"--{name.replace('_', '-')}={value}"]
 
 
-def _numbers(values: ArrayLike) -> list[float]:
-    return [float(value) for value in np.ravel(values)]
+def whole_size(size: ArrayLike) -> Size:
+    """OpenCV gives sizes as floats too."""
+    sides = np.ravel(size).tolist()
+    if len(sides) != 2 or not all(abs(side) < 2**31 and side == int(side) for side in sides):
+        raise UsageError(f"a size is (width, height), not {size!r}")
+    return int(sides[0]), int(sides[1])
 
 
-def make_settings(calibration: Calibration, options: Options) -> _core.Settings:
-    files: list[Path] = []
-    intrinsics = None
-    if isinstance(calibration, Intrinsics):
-        if np.size(calibration.matrix) != 9:
-            raise UsageError("a camera matrix must be 3x3")
-        intrinsics = _core.Intrinsics(_numbers(calibration.matrix), _numbers(calibration.distortion), calibration.size)
-    elif isinstance(calibration, str | os.PathLike):
-        files = [calibration]
-    elif calibration is not None:
-        files = list(calibration)
-        if not all(isinstance(file, str | os.PathLike) for file in files):
-            raise TypeError("a calibration is a path, two paths, or undistort.Intrinsics(K, D, (width, height))")
+def _absolute(path: object, meaning: str) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"{meaning}, not {type(path).__name__}")
+    return os.path.join(os.getcwd(), path)
 
-    words = options.copy()
-    view = words.pop("view", None) if words.get("view") not in ("crop", "full", "same") else None
-    stored_map = words.pop("map", None)
-    arguments = [argument for name, value in words.items() for argument in _arguments(name, value)]
-    return _core.Settings(files, intrinsics, view or "", stored_map or "", arguments)
+
+def _is_view_file(view: object) -> bool:
+    return view is not None and not (isinstance(view, str) and view in ("crop", "full", "same"))
+
+
+class Recipe:
+    """A calibration and options that no later change to the caller's arrays or working directory affects."""
+
+    def __init__(self, calibration: Calibration, options: Options) -> None:
+        self.files: list[str] = []
+        self.numbers: tuple[list[float], list[float], Size | None] | None = None
+        if isinstance(calibration, Intrinsics):
+            matrix, distortion, size = calibration
+            if np.size(matrix) != 9:
+                raise UsageError("a camera matrix must be 3x3")
+            self.numbers = (
+                np.ravel(matrix).astype(float).tolist(),
+                np.ravel([0, 0, 0, 0] if distortion is None else distortion).astype(float).tolist(),
+                None if size is None else whole_size(size),
+            )
+        elif calibration is not None:
+            meaning = "a calibration is a path, two paths, or undistort.Intrinsics(K, D, (width, height))"
+            paths = calibration if isinstance(calibration, list | tuple) else [calibration]
+            self.files = [_absolute(path, meaning) for path in paths]
+
+        words = options.copy()
+        self.view = self.map = ""
+        if _is_view_file(words.get("view")):
+            self.view = _absolute(words.pop("view"), "a view is crop, full, same or a calibration's path")
+        if (stored_map := words.pop("map", None)) is not None:
+            self.map = _absolute(stored_map, "a map is a path")
+        self.arguments = [argument for name, value in words.items() for argument in _arguments(name, value)]
+
+    def settings(self) -> _core.Settings:
+        """Reads the files."""
+        intrinsics = None if self.numbers is None else _core.Intrinsics(*self.numbers)
+        return _core.Settings(self.files, intrinsics, self.view, self.map, self.arguments)

@@ -1,8 +1,8 @@
-import functools
+import math
 import os
 import threading
 import weakref
-from typing import Any, Literal, TypeVar, Unpack, cast
+from typing import Any, Literal, Protocol, TypeVar, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,9 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 from undistort import _core
 from undistort._arrays import Shape, library_of
 from undistort._errors import UsageError
-from undistort._settings import Calibration, Options, Size, make_settings
+from undistort._settings import Calibration, Options, Recipe, Size, whole_size
 
-Images = TypeVar("Images")
+
+class _HasShape(Protocol):
+    @property
+    def shape(self) -> Any: ...
+
+
+Images = TypeVar("Images", bound=_HasShape)
 Channels = Literal["first", "last"] | None
 
 _CPU = -1
@@ -22,21 +28,33 @@ _REMEMBERED_SHAPES = 256
 class Undistorter:
     """Corrects images and points with one calibration: a file, the two files of a pair, or Intrinsics.
 
-    Any number of threads may use it at once. It can be pickled, and survives a fork. Keep it for as long as a CUDA
-    graph that has captured it.
+    Any number of threads may use it at once. Unpickling it reads its files again. It survives a fork, though CUDA
+    does not. Keep it for as long as a CUDA graph that has captured it.
     """
 
     def __init__(self, calibration: Calibration = None, **options: Unpack[Options]) -> None:
-        self._calibration = calibration
-        self._options = options
-        self._settings = make_settings(calibration, options)
+        self._recipe = Recipe(calibration, options)
+        self._start()
+
+    def _start(self) -> None:
+        self._settings = self._recipe.settings()
         self._engines: dict[int | None, _core.Engine] = {}
         self._starting = threading.Lock()
         self._shapes: dict[tuple[Shape, Channels], tuple[Shape, bool]] = {}
         _instances.add(self)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial(Undistorter, **self._options), (self._calibration,)
+    def __getstate__(self) -> dict[str, Any]:
+        started = ("_settings", "_engines", "_starting", "_shapes")
+        return {name: value for name, value in vars(self).items() if name not in started}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._start()
+
+    @property
+    def calibrated_size(self) -> Size | None:
+        """(width, height) of the images that the calibration was made for, if it says."""
+        return self._settings.calibrated_size()
 
     def __call__(self, images: Images, *, out: Images | None = None, channels: Channels = None) -> Images:
         """Corrects an array of NumPy, PyTorch or CuPy into a new one of the same kind, or into `out`.
@@ -55,6 +73,8 @@ class Undistorter:
             result: Any = out
             if library_of(result.__class__) is not library or result.shape != shape:
                 raise UsageError(f"out must be the same kind of array as the images, of shape {shape}")
+            if isinstance(result, np.ndarray) and not result.flags.writeable:
+                raise UsageError("out is read-only")
         elif library.is_contiguous(source) and not (is_last and shape[-1] > 4):
             result = library.twin(source) if shape == given else library.empty_like(source, shape)
         else:
@@ -70,7 +90,7 @@ class Undistorter:
         if not engine.correct(library.export(source), library.export(result), is_last, stream):
             source = library.contiguous(source)
             if not engine.correct(library.export(source), library.export(result), is_last, stream):
-                raise UsageError("out must have contiguous rows, with at most four channels in each")
+                result[...] = self(source, channels=channels)
         return cast(Images, result)
 
     def output_size(self, size: Size | None = None) -> Size:
@@ -82,6 +102,12 @@ class Undistorter:
         matrix = self._start_engine(_CPU).camera_matrix(self._known_size(size))
         return None if matrix is None else np.reshape(matrix, (3, 3))
 
+    def valid_mask(self, size: Size | None = None) -> NDArray[np.bool_]:
+        """True where the output has picture, and False where it has fill."""
+        mask = np.empty(self.output_size(size)[::-1], np.uint8)
+        self._start_engine(_CPU).write_valid_mask(self._known_size(size), mask)
+        return mask > 0
+
     def to_output(self, points: ArrayLike, size: Size | None = None) -> NDArray[np.float64]:
         """Moves points, whose last axis is x and y, from the source to the output. NaN where there is no answer."""
         return self._moved(points, False, size)
@@ -92,31 +118,39 @@ class Undistorter:
 
     def _moved(self, points: ArrayLike, to_source: bool, size: Size | None) -> NDArray[np.float64]:
         moved = np.array(points, dtype=np.float64, order="C")
-        if moved.shape[-1:] != (2,):
+        if moved.size > 0 and moved.shape[-1:] != (2,):
             raise UsageError(f"the last axis of points must be x and y, and their shape is {moved.shape}")
-        self._start_engine(_CPU).move_points(moved.reshape(-1, 2), to_source, size)
+        self._start_engine(_CPU).move_points(
+            moved.reshape(-1, 2), to_source, None if size is None else whole_size(size)
+        )
         return moved
 
     def _known_size(self, size: Size | None) -> Size:
-        size = size or self._settings.calibrated_size()
+        size = self.calibrated_size if size is None else whole_size(size)
         if size is None:
             raise UsageError("the calibration has no size, so give that of the images")
         return size
 
     def _learn_shape(self, shape: Shape, channels: Channels) -> tuple[Shape, bool]:
         """The output's shape, and whether the channels come last."""
-        if not 2 <= len(shape) <= 4 or channels not in (None, "first", "last"):
-            raise UsageError(f"images must be HW, HWC, CHW, NHWC or NCHW, with channels first or last, not {shape}")
-        is_last = len(shape) > 2 and channels == "last"
-        if len(shape) > 2 and channels is None:
-            calibrated = self._settings.calibrated_size()
-            is_last = (shape[-1], shape[-2]) != calibrated and (shape[-1] <= 4 or (shape[-2], shape[-3]) == calibrated)
+        if not 2 <= len(shape) <= 4:
+            raise UsageError(f"images must be HW, HWC, CHW, NHWC or NCHW, not {shape}")
+        if channels not in (None, "first", "last"):
+            raise UsageError(f"channels must be first or last, not {channels!r}")
+        is_last = len(shape) > 2 and (channels == "last" if channels else self._has_channels_last(shape))
         rows = len(shape) - (3 if is_last else 2)
         width, height = self.output_size((shape[rows + 1], shape[rows]))
         if len(self._shapes) >= _REMEMBERED_SHAPES:
             self._shapes.clear()
         known = self._shapes[shape, channels] = (*shape[:rows], height, width, *shape[rows + 2 :]), is_last
         return known
+
+    def _has_channels_last(self, shape: Shape) -> bool:
+        calibrated = self.calibrated_size
+        if calibrated is None or 0 in shape[-3:] or (shape[-1] <= 4 and (shape[-1], shape[-2]) != calibrated):
+            return shape[-1] <= 4
+        aspect = math.log(calibrated[0] / calibrated[1])
+        return abs(math.log(shape[-2] / shape[-3]) - aspect) < abs(math.log(shape[-1] / shape[-2]) - aspect)
 
     def _start_engine(self, gpu: int | None) -> _core.Engine:
         with self._starting:
@@ -132,7 +166,7 @@ def _abandon_engines() -> None:
     for instance in _instances:
         instance._starting = threading.Lock()
         while instance._engines:
-            instance._engines.popitem()[1].abandon()
+            _core.abandon(instance._engines.popitem()[1])
 
 
 os.register_at_fork(after_in_child=_abandon_engines)

@@ -2,7 +2,16 @@ from undistort._core import Settings, _Path, _Size
 
 class Reader:
     def __init__(
-        self, input: _Path, settings: Settings, gpu: int | None, start: float, duration: float | None, every: int, /
+        self,
+        input: _Path,
+        settings: Settings,
+        gpu: int | None,
+        start: float,
+        duration: float | None,
+        every: int,
+        rate: str,
+        decoder: int,
+        /,
     ) -> None: ...
     def output_size(self) -> _Size: ...
     def camera_matrix(self) -> list[float] | None: ...

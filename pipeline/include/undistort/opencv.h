@@ -19,29 +19,27 @@ inline FrameView image_view(const cv::Mat& image) {
   if (image.empty() || image.dims != 2 || image.channels() > 4 || depth < 0) {
     throw UsageError("an image must have pixels of 1 to 4 channels, of CV_8U, CV_16U or CV_32F");
   }
-  return image_view(static_cast<void*>(image.data), {image.cols, image.rows}, layouts[depth][image.channels() - 1],
+  return image_view(static_cast<void*>(image.data), {image.cols, image.rows},
+                    layouts[static_cast<std::size_t>(depth)][static_cast<std::size_t>(image.channels() - 1)],
                     static_cast<std::ptrdiff_t>(image.step[0]));
 }
 
 // Like OpenCV's own functions, it keeps the output's memory if that has the right size and type. The two may be the
 // same.
-inline void correct(Undistorter& undistorter, const cv::Mat& source, cv::Mat& output) {
+inline void correct(Undistorter& undistorter, cv::InputArray image, cv::OutputArray output) {
+  const cv::Mat source = image.getMat();
   const ConstFrameView from = image_view(source);
   const Size size = undistorter.output_size(from.format.size);
-  const bool overlaps = output.datastart < source.dataend && source.datastart < output.dataend;
-  cv::Mat result = overlaps ? cv::Mat() : output;
-  result.create(size.height, size.width, source.type());
-  undistorter.process(from, image_view(result));
-  if (overlaps) {
-    result.copyTo(output);
-  } else {
-    output = result;
-  }
+  output.create(size.height, size.width, source.type());
+  const cv::Mat result = output.getMat();
+  const bool may_overlap = result.datastart < source.dataend && source.datastart < result.dataend;
+  const cv::Mat apart = may_overlap ? source.clone() : source;
+  undistorter.process(image_view(apart), image_view(result));
 }
 
-inline cv::Mat correct(Undistorter& undistorter, const cv::Mat& source) {
+inline cv::Mat correct(Undistorter& undistorter, cv::InputArray image) {
   cv::Mat output;
-  correct(undistorter, source, output);
+  correct(undistorter, image, output);
   return output;
 }
 
@@ -50,7 +48,7 @@ inline Intrinsics intrinsics(cv::InputArray matrix, cv::InputArray distortion, c
   const auto numbers = [](cv::InputArray array) {
     cv::Mat doubles;
     array.getMat().convertTo(doubles, CV_64F);
-    return std::vector<double>(doubles.ptr<double>(), doubles.ptr<double>() + doubles.total() * doubles.channels());
+    return std::vector<double>(doubles.ptr<double>(), doubles.ptr<double>() + doubles.reshape(1).total());
   };
   if (matrix.size() != cv::Size(3, 3) || matrix.channels() != 1) throw UsageError("a camera matrix must be 3x3");
   Intrinsics given{
