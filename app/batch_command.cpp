@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 #include <iostream>
+#include <set>
 
 #include "app/commands.h"
 #include "app/common_options.h"
@@ -8,6 +9,7 @@
 #include "app/option_types.h"
 #include "app/progress.h"
 #include "app/signals.h"
+#include "config/document/text.h"
 #include "config/log.h"
 #include "pipeline/batch/batch_report.h"
 #include "pipeline/batch/manifest.h"
@@ -62,6 +64,15 @@ void apply_group_options(BatchGroup& group, std::vector<std::string> words) {
   CLI::App parser;
   parser.set_help_flag();
   add_group_options(parser, group);
+  std::set<std::string> seen;
+  for (const std::string& word : words) {
+    const std::string name = word.substr(0, word.find('='));
+    const CLI::Option* option = parser.get_option_no_throw(name);
+    if (option == nullptr) throw UsageError("'" + printable(name.substr(2)) + "' is not a key that a group can have");
+    const bool takes_one =
+        option->get_items_expected_max() == 1 && option->get_multi_option_policy() == CLI::MultiOptionPolicy::Throw;
+    if (!seen.insert(name).second && takes_one) throw UsageError("'" + name.substr(2) + "' takes one value");
+  }
   std::ranges::reverse(words);
   try {
     parser.parse(words);
@@ -113,7 +124,10 @@ void run_batch_command(const BatchSettings& settings, bool dry_run) {
         plan, settings,
         {.interrupt = interruption_descriptor(), .on_progress = [&](BatchProgress progress) { bar.update(progress); }});
   }();
-  if (report.interrupted) throw Error("interrupted, with " + batch_summary(plan) + "; the same command resumes");
+  if (report.interrupted) {
+    throw Error(fmt::format("{}, with {}; the same command resumes",
+                            report.disk_is_full ? "stopped by a full disk" : "interrupted", batch_summary(plan)));
+  }
   const bool is_flawed = has_bad_files(plan);
   logger().log(is_flawed ? spdlog::level::warn : spdlog::level::info, "{}, in {:.2f} s; the report is {}",
                batch_summary(plan), report.stats.seconds, report.report.string());
@@ -137,7 +151,8 @@ void add_batch_command(CLI::App& program) {
       ->type_name("FILE");
   add_group_options(command, arguments->group);
   command.add_flag("--dry-run", arguments->dry_run, "Print the plan, and write nothing");
-  command.add_flag("--overwrite", settings.overwrite, "Replace files that no batch made, or that were changed since");
+  command.add_flag("--overwrite", settings.overwrite,
+                   "Replace files that no batch made from these inputs, or that were changed");
   command.add_flag("--redo", settings.redo, "Correct finished files again");
   command
       .add_option_function<std::string>(

@@ -201,6 +201,9 @@ class FileRun {
     }
 
     for (const Route& route : routes_) {
+      // A batch would take the part for finished, and never read the input again.
+      const std::string& read_failure = route.source->damage().read_failure();
+      if (control_.batch != nullptr && !read_failure.empty()) throw Error(read_failure);
       report.stats.dropped += route.source->lost_frames();
       std::ranges::move(route.source->damage().lines(route.source->info().name), std::back_inserter(report.damage));
     }

@@ -17,7 +17,7 @@ namespace {
 using SceneJson = nlohmann::ordered_json;
 
 // In the order of Role.
-constexpr std::array scene_path_keys = {"file_path", "mask_path", "depth_file_path"};
+constexpr std::array scene_path_keys = {"file_path", "mask_path", "depth_file_path", "depth_path"};
 constexpr std::array scene_lens_keys = {
     "camera_model", "is_fisheye", "distortion_params", "fisheye_crop_radius", "k1", "k2", "k3", "k4", "k5", "k6",
     "p1",           "p2"};
@@ -69,7 +69,7 @@ NerfstudioScene::NerfstudioScene(const CalibrationText& file) : calibration_(par
       for (std::size_t i = 0; i < frames.size(); ++i) {
         const auto [camera, is_new] = known.emplace(camera_numbers(own_cameras[i]), known.size());
         if (is_new) calibration_.cameras.push_back(own_cameras[i]);
-        for (const Role role : {Role::image, Role::mask, Role::depth}) {
+        for (const Role role : {Role::image, Role::mask, Role::depth, Role::instant_ngp_depth}) {
           const char* key = scene_path_keys[static_cast<int>(role)];
           if (role != Role::image && frames[i].value(key, SceneJson()).is_null()) continue;
           pictures_.push_back({frames[i].at(key).get<std::string>(), role, i, camera->second});

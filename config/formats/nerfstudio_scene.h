@@ -13,7 +13,7 @@ namespace undistort {
 // A nerfstudio transforms.json, and the same with pinhole cameras. Failures throw UsageError.
 class NerfstudioScene {
  public:
-  enum class Role : std::uint8_t { image, mask, depth };
+  enum class Role : std::uint8_t { image, mask, depth, instant_ngp_depth };
   struct Picture {
     std::string path;
     Role role;

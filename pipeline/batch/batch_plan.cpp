@@ -1,5 +1,7 @@
 #include "pipeline/batch/batch_plan.h"
 
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
 #include <queue>
 #include <set>
@@ -31,7 +33,7 @@ void check_group_options(const BatchGroup& group) {
       !type.empty() && (kind(type) == MediaKind::other || kind(type) == MediaKind::video)) {
     throw UsageError("--still-type: '" + type + "' is not a type of picture, such as jpg or png");
   }
-  if (const std::string& type = group.video_type; !type.empty() && kind(type) != MediaKind::video && type != "ts") {
+  if (const std::string& type = group.video_type; !type.empty() && kind(type) != MediaKind::video) {
     throw UsageError("--video-type: '" + type + "' is not a type of video, such as mp4 or mkv");
   }
 }
@@ -57,8 +59,11 @@ void check_output_names(std::vector<BatchFile>& files, const fs::path& output) {
                              : before && before->name == file.name ? before
                                                                    : nullptr;
     if (rival != nullptr) {
-      throw UsageError(rival->input + " and " + file.input + " would both go to " + (output / file.name).string() +
-                       "; name a folder that holds both, or give each its own output in a manifest");
+      const bool differ_in_type =
+          fs::path(rival->input).extension() != fs::path(file.input).extension() && rival->name == file.name;
+      throw UsageError(fmt::format("{} and {} would both go to {}; {}, or give each its own output in a manifest",
+                                   rival->input, file.input, (output / file.name).string(),
+                                   differ_in_type ? "let them keep their types" : "name a folder that holds both"));
     }
     if (file.name == "." || !stays_inside(file.name) || is_reserved_by_batch(file.name)) {
       throw UsageError(file.input + ": its output cannot be called " + file.name);
@@ -124,9 +129,14 @@ BatchPlan plan_batch(const BatchSettings& settings) {
   std::ranges::sort(plan.files, {}, [](const BatchFile& file) { return std::tie(file.name, file.input); });
   if (std::ranges::all_of(plan.files,
                           [](const BatchFile& file) { return file.outcome.status == FileStatus::skipped; })) {
-    throw UsageError("the inputs hold no video or picture (a file that lists them goes with --list)");
+    const bool has_list = std::ranges::any_of(settings.groups, [](const auto& group) { return !group.list.empty(); });
+    throw UsageError(has_list ? "the list names no video or picture"
+                              : "the inputs hold no video or picture (a file that lists them goes with --list)");
   }
   check_output_names(plan.files, settings.output);
+  std::erase_if(plan.leftovers, [&](const Leftover& leftover) {
+    return settings.shard.index > 0 || std::ranges::binary_search(plan.files, leftover.name, {}, &BatchFile::name);
+  });
   keep_shard(plan.files, settings.shard);
   return plan;
 }

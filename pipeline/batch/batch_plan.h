@@ -47,19 +47,28 @@ struct BatchFile {
   MediaKind kind = MediaKind::other;
   std::size_t treatment = 0;
   std::int64_t bytes = 0;
+  std::string origin;           // A digest of the input's place, which tells it from others that claim its output.
   std::string fingerprint;      // A digest of the recipe and of the input's place, size and time.
   std::int64_t generation = 0;  // How many times earlier runs have made it.
   bool replaces = false;        // There is a file under its name.
+  bool is_made = false;         // By this run.
   FileOutcome outcome;
 
   // A guess at its pixels, which needs no look inside.
   double work() const { return 1e4 + static_cast<double>(bytes) * (kind == MediaKind::video ? 40 : 5); }
 };
 
+// An output that a data set does not have now, and that its readers would pick up.
+struct Leftover {
+  std::string name;
+  std::string origin;  // Of the input that it would have come from.
+};
+
 struct BatchPlan {
   std::vector<Treatment> treatments;
   std::vector<BatchFile> files;                // This shard's, in the order of their names.
   std::vector<std::filesystem::path> sources;  // Calibrations, lists and the like, which no output may replace.
+  std::vector<Leftover> leftovers;             // The first shard has them all.
 };
 
 // Finds the inputs and names their outputs, without regard to what is finished. Writes nothing. Throws UsageError.

@@ -89,8 +89,12 @@ std::string batch_summary(const BatchPlan& plan) {
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [status, count] : counts) parts.push_back(fmt::format("{} {}", count, status_name(status)));
-  return fmt::format("{} file{}{}{}{}", plan.files.size(), plan.files.size() == 1 ? "" : "s", parts.empty() ? "" : ": ",
-                     fmt::join(parts, ", "), skipped_types(plan));
+  const auto replaced =
+      std::ranges::count_if(plan.files, [](const auto& file) { return file.is_made && file.replaces; });
+  return fmt::format(
+      "{} file{}{}{}{}{}", plan.files.size(), plan.files.size() == 1 ? "" : "s", parts.empty() ? "" : ": ",
+      fmt::join(parts, ", "), skipped_types(plan),
+      replaced > 0 ? fmt::format(", {} earlier output{} replaced", replaced, replaced == 1 ? "" : "s") : "");
 }
 
 bool has_bad_files(const BatchPlan& plan) {

@@ -52,6 +52,14 @@ std::optional<fs::path> find_colmap_project(const fs::path& model) {
   return std::nullopt;
 }
 
+// Within the output: where it lies in its project, or else under "sparse", with its number if it has one.
+fs::path folder_for_model(const fs::path& model, const std::optional<fs::path>& project) {
+  if (project) {
+    if (fs::path within = model.lexically_relative(real_path(*project)); stays_inside(within)) return within;
+  }
+  return model.parent_path().filename() == "sparse" ? "sparse" / model.filename() : "sparse";
+}
+
 // COLMAP adds ".png" to an image's name; other tools put it in place of the extension.
 std::optional<DataSet::Picture> find_colmap_mask(const fs::path& folder, const fs::path& given, const fs::path& name,
                                                  std::size_t camera) {
@@ -94,13 +102,16 @@ std::vector<DataSet> find_colmap_sets(const fs::path& input, const BatchGroup& g
     if (auto mask = has_masks ? find_colmap_mask(masks, given[i], name, camera) : std::nullopt) {
       set.pictures.push_back(std::move(*mask));
     }
+    set.implied.push_back({masks / (given[i].string() + ".png"), "masks" / fs::path(name.string() + ".png")});
+    set.implied.push_back({masks / with_type(given[i], "png"), "masks" / with_type(name, "png")});
   }
 
-  const fs::path within = project ? real_path(place->folder).lexically_relative(real_path(*project)) : "sparse";
+  const fs::path within = folder_for_model(real_path(place->folder), project);
   const auto add = [&](const char* stem, std::function<std::string(const PinholeViews&)> rewrite) {
     const fs::path file = place->file(stem);
-    if (!fs::exists(file)) return;
-    set.documents.push_back({file, (stays_inside(within) ? within : "sparse") / file.filename(), std::move(rewrite)});
+    if (fs::exists(file)) set.documents.push_back({file, within / file.filename(), std::move(rewrite)});
+    for (const char* type : {"bin", "txt"})
+      set.implied.push_back({with_type(file, type), within / with_type(stem, type)});
   };
   add("cameras", [model](const PinholeViews& views) { return model->cameras_file(views); });
   add("images", [model](const PinholeViews& views) { return model->images_file(views); });

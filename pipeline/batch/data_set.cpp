@@ -2,14 +2,15 @@
 
 #include <spdlog/fmt/fmt.h>
 
+#include <algorithm>
 #include <mutex>
 
 #include "config/camera_choice.h"
 #include "config/document/text.h"
 #include "config/naming_errors.h"
+#include "pipeline/batch/frame_size_vote.h"
 #include "pipeline/batch/media_inputs.h"
 #include "pipeline/batch/recipe.h"
-#include "pipeline/stills/still_codec.h"
 #include "warp/thread_pool.h"
 
 namespace undistort {
@@ -21,19 +22,29 @@ namespace fs = std::filesystem;
 class SetCameras {
  public:
   SetCameras(const DataSet& set, GeometrySettings geometry)
-      : calibration_(set.calibration), geometry_(std::move(geometry)), frames_(calibration_.cameras.size()) {
+      : calibration_(set.calibration), geometry_(std::move(geometry)) {
+    std::vector<FrameSizeVote> votes;
+    votes.reserve(calibration_.cameras.size());
+    for (const CameraRecord& camera : calibration_.cameras) votes.emplace_back(camera.size);
     for (const DataSet::Picture& picture : set.pictures) {
-      if (picture.holds_values || frames_[picture.camera]) continue;
+      if (!picture.holds_values) votes[picture.camera].add(picture.input);
+    }
+    std::ranges::transform(votes, std::back_inserter(frames_), &FrameSizeVote::winner);
+  }
+
+  // What no camera can do is a fault of the options.
+  void require_any_view() const {
+    for (std::size_t camera = frames_.size(); camera-- > 0;) {
       try {
-        frames_[picture.camera] = stored_size(picture.input);
-      } catch (const Error&) {  // The picture fails in its turn, and the next may tell the size.
+        view(camera);
+        return;
+      } catch (const UsageError&) {
+        if (camera == 0) throw;
       }
     }
   }
 
-  Size frame(std::size_t camera) const {
-    return frames_[camera].value_or(calibration_.cameras[camera].size.value_or(Size{}));
-  }
+  Size frame(std::size_t camera) const { return frames_[camera]; }
   std::string recipe(std::size_t camera) const {
     return camera_numbers(calibration_.cameras[camera]) + " for " + to_string(frame(camera));
   }
@@ -64,12 +75,15 @@ class SetCameras {
 
   const Calibration calibration_;
   const GeometrySettings geometry_;
-  std::vector<std::optional<Size>> frames_;
+  std::vector<Size> frames_;
   std::mutex mutex_;
   PinholeViews views_;
 };
 
-void check_data_set_options(const GeometrySettings& geometry) {
+void check_data_set_options(const BatchGroup& group) {
+  if (group.writes_masks)
+    throw UsageError("a data set has no camera files, so it takes no --masks; its own masks are warped");
+  const GeometrySettings& geometry = group.settings.geometry;
   const ViewOptions& view = geometry.view;
   const bool is_turned = view.direction.yaw != 0 || view.direction.pitch != 0 || view.direction.roll != 0;
   if (is_turned || view.projection != Projection::pinhole || geometry.inverse || geometry.stereo != Stereo::off ||
@@ -82,6 +96,8 @@ void check_data_set_options(const GeometrySettings& geometry) {
 
 void add_data_set(const DataSet& set, const fs::path& folder, const BatchGroup& group, PlanBuilder& plan) {
   const auto cameras = std::make_shared<SetCameras>(set, group.settings.geometry);
+  cameras->require_any_view();
+  for (const DataSet::Implied& file : set.implied) plan.add_implied(file.input, folder / file.name);
   const std::string view_recipe = geometry_recipe(group.settings.geometry);
   std::string whole_recipe = view_recipe;
   const auto add = [&](const fs::path& input, const fs::path& name, MediaKind kind, std::size_t treatment) {
@@ -141,7 +157,8 @@ void add_data_set_group(const BatchGroup& group, PlanBuilder& plan) {
       throw UsageError(input.file.path.string() +
                        ": is not a COLMAP model or a nerfstudio data set, so it needs a calibration; give one with -c");
     }
-    check_data_set_options(group.settings.geometry);
+    check_data_set_options(group);
+    plan.protect(group.settings.geometry.view_file);
     for (const DataSet& set : sets) {
       add_data_set(set, input.file.is_folder() ? input.name : input.name.parent_path(), group, plan);
     }

@@ -19,9 +19,16 @@ struct DataSet {
     std::function<std::string(const PinholeViews&)> rewrite;  // Null if it is copied.
   };
 
+  // A file that its readers find by the name alone. If it is not made now, an earlier one must go.
+  struct Implied {
+    std::filesystem::path input;
+    std::filesystem::path name;
+  };
+
   Calibration calibration;
   std::vector<Picture> pictures;
   std::vector<Document> documents;
+  std::vector<Implied> implied;
 };
 
 // Each gives the data sets that a file or a folder stands for; none if it is of another kind. They throw UsageError.

@@ -43,6 +43,11 @@ struct WorkerSlot {
   }
 };
 
+bool tells_of_full_disk(const std::string& message) {
+  return message.ends_with(std::generic_category().message(ENOSPC)) ||
+         message.ends_with(std::generic_category().message(EDQUOT));
+}
+
 class Dispatcher {
  public:
   Dispatcher(BatchPlan& plan, const BatchSettings& settings, const OutputFolder& folder, const BatchControl& control)
@@ -70,6 +75,7 @@ class Dispatcher {
       listen();
       show_progress();
     }
+    if (report_.interrupted) stop_workers();
     const RunStats timing = recorder_.summary();
     report_.stats.frames = timing.frames;
     report_.stats.stage_ms = timing.stage_ms;
@@ -98,6 +104,23 @@ class Dispatcher {
   void start(WorkerSlot& slot) {
     slot = {slot.engine};
     slot.process = std::make_unique<WorkerProcess>(WorkerSetup{plan_, folder_, backend_, slot.engine});
+  }
+
+  // A worker may have finished files that it has not yet told of.
+  void stop_workers() {
+    for (const WorkerSlot& slot : slots_) slot.process->kill();
+    for (const WorkerSlot& slot : slots_) slot.process->end();
+    const Journals journals(folder_.path() / batch_state_folder);
+    for (const WorkerSlot& slot : slots_) {
+      for (const auto& [index, running] : slot.running) {
+        const BatchFile& file = plan_.files[index];
+        const JournalEntry* entry = journals.find(file.name);
+        if (entry == nullptr || entry->generation <= file.generation) continue;
+        if (!std::filesystem::exists(folder_.path() / file.name)) continue;
+        conclude(index, {entry->damage.empty() ? FileStatus::done : FileStatus::damaged, entry->damage, entry->cameras,
+                         entry->frames});
+      }
+    }
   }
 
   // Only a worker may ask CUDA how many GPUs there are.
@@ -214,9 +237,11 @@ class Dispatcher {
   void conclude(std::size_t index, FileOutcome outcome) {
     BatchFile& file = plan_.files[index];
     if (outcome.status == FileStatus::failed) {
+      if (tells_of_full_disk(outcome.message)) report_.interrupted = report_.disk_is_full = true;
       if (!outcome.message.starts_with(file.input + ":")) outcome.message.insert(0, file.input + ": ");
       if (file.replaces) outcome.message += " (the earlier output is not replaced)";
     }
+    file.is_made = outcome.status != FileStatus::failed;
     file.outcome = std::move(outcome);
     log_.tell_of(file);
     ++progress_.files;

@@ -79,6 +79,7 @@ MadeFile FileMaker::make(std::size_t index, bool is_retry, const std::function<v
   }
   folder_.publish(index, file.name,
                   {.generation = file.generation + 1,
+                   .origin = file.origin,
                    .fingerprint = file.fingerprint,
                    .frames = made.outcome.frames,
                    .cameras = made.outcome.cameras,

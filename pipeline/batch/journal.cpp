@@ -16,10 +16,10 @@ namespace {
 constexpr int journal_version = 1;
 
 std::string journal_line(const std::string& output, const JournalEntry& entry) {
-  const nlohmann::json line = {{"version", journal_version},     {"output", output},
-                               {"generation", entry.generation}, {"fingerprint", entry.fingerprint},
-                               {"bytes", entry.bytes},           {"frames", entry.frames},
-                               {"cameras", entry.cameras},       {"damage", entry.damage}};
+  const nlohmann::json line = {
+      {"version", journal_version},       {"output", output},       {"generation", entry.generation},
+      {"fingerprint", entry.fingerprint}, {"bytes", entry.bytes},   {"frames", entry.frames},
+      {"cameras", entry.cameras},         {"damage", entry.damage}, {"origin", entry.origin}};
   return line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
@@ -33,8 +33,8 @@ void Journals::read(const std::filesystem::path& path) {
     try {
       const nlohmann::json line = nlohmann::json::parse(text);
       if (line.at("version") > journal_version) throw UsageError(path.string() + ": is from a later release");
-      JournalEntry entry{line.at("generation"), line.at("fingerprint"), line.at("bytes"),
-                         line.at("frames"),     line.at("cameras"),     line.at("damage")};
+      JournalEntry entry{line.at("generation"), line.at("origin"),  line.at("fingerprint"), line.at("bytes"),
+                         line.at("frames"),     line.at("cameras"), line.at("damage")};
       JournalEntry& latest = entries_[line.at("output")];
       if (entry.generation >= latest.generation) latest = std::move(entry);
     } catch (const nlohmann::json::exception&) {  // A run ended within this line, and so before its output had a name.

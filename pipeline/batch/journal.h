@@ -12,6 +12,7 @@ namespace undistort {
 // An output that a run has made. docs/batch.md gives the format, which later releases must go on reading.
 struct JournalEntry {
   std::int64_t generation = 0;
+  std::string origin;
   std::string fingerprint;
   std::int64_t bytes = 0;
   std::int64_t frames = 0;

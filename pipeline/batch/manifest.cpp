@@ -27,6 +27,7 @@ std::vector<std::pair<std::string, YAML::Node>> manifest_entries(const YAML::Nod
   for (const auto& entry : map) {
     std::string key = entry.first.Scalar();
     std::ranges::replace(key, '_', '-');
+    if (key == "<<") throw UsageError("merge keys (<<) are not supported; give shared options on the command line");
     if (!seen.insert(key).second) throw UsageError("'" + printable(key) + "' is given twice");
     entries.emplace_back(key, entry.second);
   }
@@ -50,16 +51,22 @@ std::vector<std::string> manifest_values(const std::string& key, const YAML::Nod
 std::vector<fs::path> expand_wildcards(const fs::path& base, const fs::path& pattern) {
   std::error_code unreachable;
   if (fs::exists(base / pattern, unreachable)) return {pattern};
+  if (pattern.string().find("**") != std::string::npos) {
+    throw UsageError(pattern.string() +
+                     ": ** is not supported; name the folder, which is searched to any depth, or use a list");
+  }
+  const bool is_in_home = pattern.string().starts_with("~/");
   std::string literal_base;
   for (const char c : base.string()) literal_base += c == '/' ? std::string("/") : std::string{'\\', c};
   glob_t found{};
   const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
-  if (glob((literal_base / pattern).c_str(), 0, nullptr, &found) != 0) {
+  if (glob((is_in_home ? pattern : literal_base / pattern).c_str(), GLOB_BRACE | (is_in_home ? GLOB_TILDE_CHECK : 0),
+           nullptr, &found) != 0) {
     throw UsageError((base / pattern).string() + ": no file has this name or fits it as a pattern");
   }
   std::vector<fs::path> paths;
   for (const fs::path match : std::span(found.gl_pathv, found.gl_pathc)) {
-    paths.push_back(pattern.is_absolute() ? match : match.lexically_relative(base));
+    paths.push_back(pattern.is_absolute() || is_in_home ? match : match.lexically_relative(base));
   }
   return paths;
 }
@@ -88,6 +95,7 @@ BatchGroup read_manifest_group(const YAML::Node& node, BatchGroup group, const A
       if (key == "calibration" || key == "map") geometry.calibration = geometry.second_calibration = geometry.map = "";
       if (key == "view") geometry.view_file.clear();
       if (key == "rotate") values = {fmt::format("{}", fmt::join(values, ","))};
+      if (key.ends_with("size")) values = {fmt::format("{}", fmt::join(values, "x"))};
       for (const std::string& text : values) {
         words.push_back(fmt::format("--{}={}", key, names_a_path(key, text) ? (group.base / text).string() : text));
       }
@@ -128,7 +136,10 @@ std::vector<BatchGroup> read_manifest(const fs::path& path, const BatchGroup& de
   return naming_errors(path.string(), [&] {
     const std::string text = read_bytes(path, max_manifest_megabytes);
     try {
-      return read_manifest_groups(YAML::Load(text), blank, apply);
+      std::vector<YAML::Node> documents = YAML::LoadAll(text);
+      while (!documents.empty() && documents.back().IsNull()) documents.pop_back();
+      if (documents.size() > 1) throw UsageError("has several YAML documents; put all groups into one");
+      return read_manifest_groups(documents.empty() ? YAML::Node() : documents.front(), blank, apply);
     } catch (const YAML::Exception& error) {
       throw UsageError(fmt::format("line {}: {}{}", error.mark.line + 1, printable(error.msg, 120),
                                    text.find("\n\t") != text.npos ? "; indent with spaces, not tabs" : ""));

@@ -42,6 +42,26 @@ struct MediaFile {
   MediaKind kind;
 };
 
+// A batch's output folder is never read, which is a loss only if it also holds media that no batch made.
+void warn_of_originals(const fs::path& folder) {
+  try {
+    const Journals journals(folder / batch_state_folder);
+    for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+      const std::string name = entry->path().lexically_relative(folder);
+      if (entry->path().filename().string().starts_with('.')) {
+        entry.disable_recursion_pending();
+      } else if (journals.find(name) == nullptr && !name.ends_with(".mask.png") &&
+                 media_kind_of_name(name) != MediaKind::other) {
+        return logger().warn(
+            "{}: is left out as a batch's output folder, but holds files that no batch made, such as {}",
+            folder.string(), name);
+      }
+    }
+  } catch (const std::runtime_error& error) {
+    logger().warn("{}: is left out as a batch's output folder ({})", folder.string(), error.what());
+  }
+}
+
 // Goes through folders, and through links to them, in the order of names.
 class MediaSearch {
  public:
@@ -49,8 +69,14 @@ class MediaSearch {
 
   void visit(FoundFile file, const fs::path& name) {
     if (file.is_folder()) return enter(file, name);
-    const MediaKind kind = S_ISREG(file.status.st_mode) ? media_kind_of_file(file.path) : media_kind_of_name(file.path);
-    if (kind != MediaKind::other) {
+    MediaKind kind = media_kind_of_name(file.path);
+    try {
+      if (S_ISREG(file.status.st_mode)) kind = media_kind_of_file(file.path);
+    } catch (const Error& error) {
+      return plan_.add_unused(file.path, FileStatus::failed, error.what());
+    }
+    // A link to nothing may stand for a whole folder, as on a disk that is not mounted.
+    if (kind != MediaKind::other || file.error != 0) {
       found.push_back({std::move(file), name, kind});
     } else {
       plan_.add_unused(file.path, FileStatus::skipped, "not a video or a picture");
@@ -76,6 +102,7 @@ class MediaSearch {
                               folder.path.string() + ": cannot read: " + error.message());
     }
     if (!above_.empty() && std::ranges::count(entries, batch_state_folder) > 0) {
+      warn_of_originals(folder.path);
       return plan_.add_unused(folder.path, FileStatus::skipped, "the output of another batch");
     }
 
@@ -83,6 +110,7 @@ class MediaSearch {
     above_.push_back(identity);
     for (const std::string& entry : entries) {
       FoundFile file(folder.path / entry);
+      if (file.is_folder() && real_path(file.path) == plan_.output()) warn_of_originals(file.path);
       if (plan_.is_output(file) || entry == batch_state_folder) continue;
       if (entry.starts_with('.')) {
         plan_.add_unused(file.path, FileStatus::skipped, "hidden");

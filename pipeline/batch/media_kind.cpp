@@ -1,5 +1,9 @@
 #include "pipeline/batch/media_kind.h"
 
+#include <algorithm>
+#include <cctype>
+#include <fstream>
+
 #include "pipeline/stills/still_codec.h"
 #include "warp/error.h"
 
@@ -8,15 +12,27 @@ namespace {
 
 // A file with one of these that cannot be read is damaged, rather than something else.
 constexpr const char* video_extensions =
-    "mp4,m4v,mov,qt,mkv,webm,avi,m2ts,mpg,mpeg,m2v,vob,wmv,flv,3gp,mxf,ogv,y4m,nut,ivf,dv,gif,apng,h264,264,h265,265,"
+    "mp4,m4v,mov,qt,mkv,webm,avi,ts,mts,m2ts,mpg,mpeg,m2v,vob,wmv,flv,3gp,mxf,ogv,y4m,nut,ivf,dv,gif,apng,h264,264,"
+    "h265,265,"
     "hevc,mjpeg,mjpg,lrv,insv";
 // Labels and sidecars, which may be as many as the pictures; and sound in the containers that video uses.
 constexpr const char* other_extensions =
     "txt,json,jsonl,xml,xmp,yaml,yml,csv,md,npy,npz,bin,pkl,pcd,ply,m4a,m4b,mka,wma,ogg,oga,opus,weba";
+// Stills in the container of MP4, which would pass for videos.
+constexpr const char* unsupported_stills = "heic,heif,hif,cr3";
 constexpr const char* video_demuxers = "mov,matroska,avi,mpegts,mpeg,mxf,flv,asf,nut,yuv4mpegpipe";
 
 bool has_extension_among(const std::filesystem::path& name, const char* extensions) {
   return av_match_ext(stand_in_name(name).c_str(), extensions) != 0;
+}
+
+// TypeScript has the extensions of transport streams.
+bool is_source_code(const std::filesystem::path& path) {
+  if (!has_extension_among(path, "ts,mts")) return false;
+  std::string start(256, '\0');
+  start.resize(std::ifstream(path).read(start.data(), std::ssize(start)).gcount());
+  const auto is_text = [](unsigned char c) { return c != 0xFF && (c >= ' ' || std::isspace(c) != 0); };
+  return !start.empty() && std::ranges::all_of(start, is_text);
 }
 
 }  // namespace
@@ -31,13 +47,12 @@ MediaKind media_kind_of_name(const std::filesystem::path& name) {
 }
 
 MediaKind media_kind_of_file(const std::filesystem::path& path) {
-  if (has_extension_among(path, other_extensions)) return MediaKind::other;
-  if (const MediaKind kind = media_kind_of_name(path); kind != MediaKind::other) return kind;
-  try {
-    return is_named(std::string(probe_file(path)).c_str(), video_demuxers) ? MediaKind::video : MediaKind::other;
-  } catch (const Error&) {
-    return MediaKind::other;
+  if (has_extension_among(path, other_extensions) || is_source_code(path)) return MediaKind::other;
+  if (has_extension_among(path, unsupported_stills)) {
+    throw Error(path.string() + ": is a still of an unsupported type; convert it to JPEG, PNG or TIFF");
   }
+  if (const MediaKind kind = media_kind_of_name(path); kind != MediaKind::other) return kind;
+  return is_named(std::string(probe_file(path)).c_str(), video_demuxers) ? MediaKind::video : MediaKind::other;
 }
 
 }  // namespace undistort

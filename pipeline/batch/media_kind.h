@@ -10,7 +10,8 @@ enum class MediaKind : std::uint8_t { other, video, jpeg, webp, still };
 
 // By the extension alone.
 MediaKind media_kind_of_name(const std::filesystem::path& name);
-// Looks into a regular file whose extension leaves it open.
+// Looks into a regular file whose extension leaves it open. Throws Error if that fails, or for a still of a type that
+// cannot be read.
 MediaKind media_kind_of_file(const std::filesystem::path& path);
 
 }  // namespace undistort

@@ -1,8 +1,13 @@
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "config/formats/nerfstudio_scene.h"
 #include "pipeline/batch/data_set.h"
 #include "pipeline/batch/output_names.h"
+#include "warp/error.h"
 
 namespace undistort {
 namespace {
@@ -30,14 +35,22 @@ fs::path scene_file(const fs::path& folder, const std::string& written) {
   return slashed;
 }
 
+// A mask or a depth map is warped for each camera that shares it, and JPEG would change its values.
+fs::path name_for_values(fs::path name, std::size_t camera, bool is_shared) {
+  if (is_shared) name.replace_filename(fmt::format("{}-{}{}", name.stem().string(), camera, name.extension().string()));
+  return with_type(name, media_kind_of_name(name) == MediaKind::jpeg ? "png" : "");
+}
+
 DataSet read_nerfstudio_set(const fs::path& file, const BatchGroup& group) {
   using Role = NerfstudioScene::Role;
   const fs::path folder = file.parent_path();
   const auto scene = std::make_shared<NerfstudioScene>(read_set_file(file));
   DataSet set{scene->calibration()};
 
-  for (const auto& [role, shelter] :
-       {std::pair{Role::image, "images"}, {Role::mask, "masks"}, {Role::depth, "depths"}}) {
+  for (const auto& [role, shelter] : {std::pair{Role::image, "images"},
+                                      {Role::mask, "masks"},
+                                      {Role::depth, "depths"},
+                                      {Role::instant_ngp_depth, "depths"}}) {
     std::vector<std::size_t> members;
     std::vector<fs::path> paths;
     for (std::size_t i = 0; i < scene->pictures().size(); ++i) {
@@ -46,10 +59,19 @@ DataSet read_nerfstudio_set(const fs::path& file, const BatchGroup& group) {
       paths.push_back(scene_file(folder, scene->pictures()[i].path));
     }
     const std::vector<fs::path> names = confined_names(paths, folder, shelter);
+    std::map<fs::path, std::set<std::size_t>> cameras;
+    for (std::size_t i = 0; i < names.size(); ++i) cameras[names[i]].insert(scene->pictures()[members[i]].camera);
     for (std::size_t i = 0; i < names.size(); ++i) {
-      const fs::path name = with_type(names[i], role == Role::image ? group.still_type : "");
+      const std::size_t camera = scene->pictures()[members[i]].camera;
+      const fs::path name = role == Role::image ? with_type(names[i], group.still_type)
+                                                : name_for_values(names[i], camera, cameras[names[i]].size() > 1);
+      if (role != Role::image && media_kind_of_name(name) == MediaKind::other) {
+        throw UsageError(fmt::format(
+            "{}: is no picture, so it cannot be warped; save it as .png, .exr or .pfm, or take its key out of {}",
+            (folder / paths[i]).string(), file.string()));
+      }
       if (name != paths[i].lexically_normal()) scene->rename(members[i], name);
-      set.pictures.push_back({folder / paths[i], name, scene->pictures()[members[i]].camera, role != Role::image});
+      set.pictures.push_back({folder / paths[i], name, camera, role != Role::image});
     }
   }
 

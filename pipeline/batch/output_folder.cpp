@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <chrono>
+#include <sstream>
 #include <thread>
 
 #include "pipeline/output_file.h"
@@ -38,17 +39,25 @@ Descriptor lock_work(const fs::path& work, const fs::path& output) {
     if (Descriptor lock = try_lock_work(work)) return lock;
     std::this_thread::sleep_for(10ms);
   }
-  throw UsageError(output.string() + ": another batch is writing here; runs that share a folder each need a --shard");
+  throw UsageError(
+      output.string() +
+      ": another batch is writing here; runs that share a folder each need a --shard, all with the same N");
 }
 
-// What was left by runs with another number of shards, which no shard of this one would clear.
-void remove_abandoned_work(const fs::path& state, Shard shard) {
-  const std::string fellows = "-of-" + std::to_string(shard.count) + ".work";
-  for (const auto& entry : fs::directory_iterator(state)) {
-    if (entry.path().extension() != ".work" || entry.path().string().ends_with(fellows)) continue;
-    std::error_code ignored;
-    if (const Descriptor lock = try_lock_work(entry.path())) fs::remove_all(entry.path(), ignored);
+fs::path work_folder(const fs::path& output, Shard shard) {
+  return output / batch_state_folder / (shard.name() + ".work");
+}
+
+// Those of another count that have run in this folder, as their locks tell.
+std::vector<Shard> shards_of_other_splits(const fs::path& output, Shard own) {
+  std::vector<Shard> shards;
+  for (const auto& entry : fs::directory_iterator(output / batch_state_folder)) {
+    Shard shard;
+    std::istringstream name(entry.path().stem().string());
+    (name >> shard.index).ignore(std::ssize(std::string_view("-of-"))) >> shard.count;
+    if (entry.path().filename() == shard.name() + ".lock" && shard.count != own.count) shards.push_back(shard);
   }
+  return shards;
 }
 
 }  // namespace
@@ -72,10 +81,16 @@ fs::path real_path(const fs::path& path) {
 
 OutputFolder::OutputFolder(fs::path path, Shard shard)
     : path_(std::move(path)),
-      work_(path_ / batch_state_folder / (shard.name() + ".work")),
+      shard_(shard),
+      work_(work_folder(path_, shard)),
       lock_(lock_work(work_, path_)),
       journal_(work_.parent_path(), shard) {
-  remove_abandoned_work(work_.parent_path(), shard);
+  // Another split would make the same files, so it must have ended. No shard of this one would clear what it left.
+  for (const Shard other : shards_of_other_splits(path_, shard)) {
+    const Descriptor lock = lock_work(work_folder(path_, other), path_);
+    std::error_code ignored;
+    fs::remove_all(work_folder(path_, other), ignored);
+  }
   fs::remove_all(work_);
   make_folders(work_);
 }
@@ -90,15 +105,28 @@ void OutputFolder::publish(std::size_t number, const std::string& name, JournalE
   const fs::path target = path_ / name;
   entry.bytes = static_cast<std::int64_t>(fs::file_size(working_path(number)));
   if (name.find('/') != std::string::npos) make_folders(target.parent_path());
-  if (replaces && unlink(target.c_str()) != 0 && errno != ENOENT) fail_to_write(target, errno);
-  journal_.add(name, entry);
+  const fs::path earlier = replaces ? working_path(number).replace_extension("earlier") : fs::path();
+  if (replaces && rename(target.c_str(), earlier.c_str()) != 0 && errno != ENOENT) fail_to_write(target, errno);
+  try {
+    journal_.add(name, entry);
+  } catch (const Error&) {
+    if (replaces) try_to_take_name(earlier, target, true);
+    throw;
+  }
   if (const int error = try_to_take_name(working_path(number), target, false)) fail_to_write(target, error);
+  if (replaces) unlink(earlier.c_str());
 }
 
 void OutputFolder::put(std::size_t number, const std::string& name, std::string_view content) const {
   const fs::path working = working_path(number).replace_extension("extra");
   write_whole_file(working, content, path_ / name);
   if (const int error = try_to_take_name(working, path_ / name, true)) fail_to_write(path_ / name, error);
+}
+
+void OutputFolder::put_report(std::size_t number, std::string_view content) const {
+  put(number, batch_report_name(shard_), content);
+  std::error_code ignored;
+  for (const Shard other : shards_of_other_splits(path_, shard_)) fs::remove(path_ / batch_report_name(other), ignored);
 }
 
 }  // namespace undistort

@@ -21,7 +21,7 @@ std::filesystem::path real_path(const std::filesystem::path& path);
 // Failures throw Error.
 class OutputFolder {
  public:
-  // Makes the folder if need be. Throws UsageError if the same shard is running elsewhere.
+  // Makes the folder if need be. Throws UsageError if the same shard, or one of another count, is running elsewhere.
   OutputFolder(std::filesystem::path path, Shard shard);
   ~OutputFolder();
   OutputFolder(const OutputFolder&) = delete;
@@ -35,9 +35,12 @@ class OutputFolder {
   void publish(std::size_t number, const std::string& name, JournalEntry entry, bool replaces) const;
   // For a file that the journal does not list, in a folder that exists.
   void put(std::size_t number, const std::string& name, std::string_view content) const;
+  // Under its usual name, in place of those of runs with another number of shards.
+  void put_report(std::size_t number, std::string_view content) const;
 
  private:
   std::filesystem::path path_;
+  Shard shard_;
   std::filesystem::path work_;
   Descriptor lock_;
   JournalWriter journal_;

@@ -25,8 +25,16 @@ const std::string& PlanBuilder::way_to(const fs::path& folder) {
   return way->second;
 }
 
+std::string PlanBuilder::place_of(const fs::path& file) {
+  return way_to(file.parent_path()) + "/" + file.filename().string();
+}
+
 bool PlanBuilder::is_output(const FoundFile& file) {
   std::error_code unreachable;
+  // A link may lead to an output that is yet to be made.
+  if (file.error != 0 && fs::is_symlink(file.path, unreachable)) {
+    return lies_within(real_path(file.path.parent_path() / fs::read_symlink(file.path, unreachable)), output_);
+  }
   if (file.is_folder() || fs::is_symlink(file.path, unreachable)) return lies_within(real_path(file.path), output_);
   const std::string& way = way_to(file.path.parent_path());
   return way != ".." && !way.starts_with("../");
@@ -44,9 +52,10 @@ void PlanBuilder::add(const FoundFile& file, const fs::path& name, MediaKind kin
                                                         .kind = kind,
                                                         .treatment = treatment,
                                                         .bytes = status.st_size});
-  added.fingerprint =
-      digest(fmt::format("{} {} {}.{} {}/{}", plan_.treatments[treatment].recipe, status.st_size, status.st_mtim.tv_sec,
-                         status.st_mtim.tv_nsec, way_to(file.path.parent_path()), file.path.filename().string()));
+  const std::string place = place_of(file.path);
+  added.origin = digest(place);
+  added.fingerprint = digest(fmt::format("{} {} {}.{} {}", plan_.treatments[treatment].recipe, status.st_size,
+                                         status.st_mtim.tv_sec, status.st_mtim.tv_nsec, place));
   std::string problem;
   if (file.error != 0) {
     problem = "cannot read: " + std::generic_category().message(file.error);
@@ -60,6 +69,12 @@ void PlanBuilder::add(const FoundFile& file, const fs::path& name, MediaKind kin
 
 void PlanBuilder::add_unused(const fs::path& input, FileStatus status, std::string message) {
   plan_.files.push_back({.input = input, .outcome = {status, std::move(message)}});
+}
+
+void PlanBuilder::add_implied(const fs::path& input, const fs::path& name) {
+  std::error_code unreachable;
+  if (!fs::exists(output_ / name, unreachable)) return;
+  plan_.leftovers.push_back({name.lexically_normal(), digest(place_of(input))});
 }
 
 RunSettings settings_for_kind(const BatchGroup& group, MediaKind output_kind, bool group_has_videos) {

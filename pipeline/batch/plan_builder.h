@@ -27,16 +27,21 @@ class PlanBuilder {
   // Whether this is the output folder or lies in it, under any of its names.
   bool is_output(const FoundFile& file);
 
+  const std::filesystem::path& output() const { return output_; }
+
   std::size_t add_treatment(Treatment treatment);
   // A file that cannot be read is added as failed.
   void add(const FoundFile& file, const std::filesystem::path& name, MediaKind kind, std::size_t treatment);
   void add_unused(const std::filesystem::path& input, FileStatus status, std::string message);
+  // An output of this name is a leftover, unless the plan makes it.
+  void add_implied(const std::filesystem::path& input, const std::filesystem::path& name);
   void protect(const std::filesystem::path& source) { plan_.sources.push_back(source); }
 
   BatchPlan take() { return std::move(plan_); }
 
  private:
   const std::string& way_to(const std::filesystem::path& folder);
+  std::string place_of(const std::filesystem::path& file);
 
   const std::filesystem::path output_;  // Canonical.
   std::map<std::string, std::string> ways_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "pipeline/output_file.h"
 #include "warp/error.h"
@@ -11,6 +12,27 @@
 namespace undistort {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+[[noreturn]] void refuse_other_origin(const std::string& output) {
+  throw UsageError(output +
+                   ": was made from another input; give -o another folder, or --overwrite replaces such files");
+}
+
+// What no batch made, or what was changed since, is the user's.
+void keep_removable(std::vector<Leftover>& leftovers, const Journals& journals, const BatchSettings& settings) {
+  std::erase_if(leftovers, [&](const Leftover& leftover) {
+    const fs::path path = settings.output / leftover.name;
+    const JournalEntry* entry = journals.find(leftover.name);
+    std::error_code unreachable;
+    if (entry == nullptr || std::cmp_not_equal(fs::file_size(path, unreachable), entry->bytes)) return true;
+    if (entry->origin != leftover.origin && !settings.overwrite) refuse_other_origin(path);
+    return false;
+  });
+}
+
+}  // namespace
 
 std::set<std::string> compare_with_outputs(BatchPlan& plan, const BatchSettings& settings) {
   const Journals journals(settings.output / batch_state_folder);
@@ -48,20 +70,27 @@ std::set<std::string> compare_with_outputs(BatchPlan& plan, const BatchSettings&
                        (entry != nullptr ? ": has changed since it was made" : ": exists, and no batch made it") +
                        "; --overwrite replaces such files");
     }
+    if (!settings.overwrite && is_intact && entry->origin != file.origin) refuse_other_origin(path);
   }
+  keep_removable(plan.leftovers, journals, settings);
   return earlier_cameras;
 }
 
 void remove_superseded(std::set<std::string> cameras, const BatchPlan& plan, const OutputFolder& folder, Shard shard) {
-  const auto was_remade = [](const BatchFile& file) { return file.generation > 0 && file.outcome.seconds > 0; };
-  if (std::ranges::none_of(plan.files, was_remade)) return;
   const fs::path& output = folder.path();
+  std::error_code ignored;
+  for (const Leftover& leftover : plan.leftovers) fs::remove(output / leftover.name, ignored);
+  const auto was_remade = [](const BatchFile& file) { return file.generation > 0 && file.is_made; };
+  if (std::ranges::none_of(plan.files, was_remade)) return;
   const Journals journals(output / batch_state_folder);
   for (const auto& [name, entry] : journals.entries()) {
     for (const std::string& camera : entry.cameras) cameras.erase(camera);
   }
-  std::error_code ignored;
-  for (const std::string& camera : cameras) fs::remove(output / fs::path(camera).filename(), ignored);
+  for (const std::string& camera : cameras) {
+    const fs::path path = output / fs::path(camera).filename();
+    const auto is_this = [&](const fs::path& source) { return fs::equivalent(source, path, ignored); };
+    if (std::ranges::none_of(plan.sources, is_this)) fs::remove(path, ignored);
+  }
   // On a network file system, replacing a journal would break another shard's reading of it.
   if (shard.count == 1 && journals.is_bloated()) {
     folder.put(plan.files.size(), fs::path(batch_state_folder) / journal_name(shard), journals.merged());

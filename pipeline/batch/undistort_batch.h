@@ -23,6 +23,7 @@ struct BatchControl {
 struct BatchReport {
   RunStats stats;  // Of this run's files together. A latency is a whole file's.
   bool interrupted = false;
+  bool disk_is_full = false;     // That is what interrupted it.
   std::filesystem::path report;  // Where the lines about each file went.
 };
 

@@ -143,6 +143,11 @@ std::string Demuxer::take_complaint() {
   return logged.empty() ? seen : logged;
 }
 
+std::string Demuxer::read_failure() const {
+  const int error = bytes_.context()->error;
+  return error < 0 && error != AVERROR_EOF && error != AVERROR_EXIT ? failure_reason(error) : "";
+}
+
 // These formats declare no length, but come in units of a known size.
 bool Demuxer::ends_within_a_unit() const {
   const std::int64_t tail = avio_tell(bytes_.context()) - last_position_;

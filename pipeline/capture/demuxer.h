@@ -33,6 +33,8 @@ class Demuxer {
   PacketPtr read();
   // The first sign of damage since the last call, or "".
   std::string take_complaint();
+  // Why the system failed to give some of the bytes, or "". The input itself may be whole.
+  std::string read_failure() const;
   // After the end: how what was read falls short of what the container declares, or "".
   std::string shortfall() const;
 

@@ -60,11 +60,15 @@ struct SourceInfo {
 class DamageLog {
  public:
   void add(std::string line);
+  // For a fault of the system, which another attempt may not meet.
+  void add_read_failure(std::string line) { add(read_failure_ = std::move(line)); }
+  const std::string& read_failure() const { return read_failure_; }
   bool empty() const { return lines_.empty(); }
   std::vector<std::string> lines(const std::filesystem::path& input) const;
 
  private:
   std::vector<std::string> lines_;
+  std::string read_failure_;
   std::int64_t unlisted_ = 0;
 };
 

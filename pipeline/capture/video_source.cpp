@@ -184,7 +184,9 @@ void VideoSource::advance() {
   const std::string complaint = demuxer_.take_complaint();
   const std::string shortfall = packet ? "" : demuxer_.shortfall();
   if (read_time_ < end_) {
-    if (shortfall.empty()) {
+    if (const std::string failure = packet ? "" : demuxer_.read_failure(); !failure.empty()) {
+      damage_.add_read_failure(info_.name.string() + ": cannot read all of it: " + failure);
+    } else if (shortfall.empty()) {
       note_damage(complaint, decoder_->position() ? read_time_ : last_time_, std::max(read_time_, last_time_));
     } else {
       damage_.add(info_.name.string() + ": damaged: " + shortfall);

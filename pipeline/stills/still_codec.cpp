@@ -25,7 +25,8 @@ std::string read_start(const std::filesystem::path& path, std::size_t limit) {
   std::error_code error;
   const std::size_t size = std::filesystem::file_size(path, error);
   if (error) check(AVERROR(error.value()), path, "read");
-  if (size > max_still_bytes) throw Error(path.string() + ": is over the limit of 2 GiB for a still");
+  if (std::min(size, limit + 1) > max_still_bytes)
+    throw Error(path.string() + ": is over the limit of 2 GiB for a still");
   std::string content(std::min(size, limit), '\0');
   std::ifstream file(path, std::ios::binary);
   if (!file.read(content.data(), std::ssize(content))) check(AVERROR(errno != 0 ? errno : EIO), path, "read");
@@ -70,6 +71,7 @@ void check_tiff(const std::filesystem::path& path, std::string_view content) {
 
 AVCodecID still_codec_for_name(const std::filesystem::path& name) {
   const std::string stand_in = stand_in_name(name);
+  if (av_match_ext(stand_in.c_str(), "jfif,jpe") != 0) return AV_CODEC_ID_MJPEG;
   const AVOutputFormat* stills = av_guess_format("image2", nullptr, nullptr);
   // AVIF is a container; .y is bare samples.
   const bool is_still = av_match_ext(stand_in.c_str(), stills->extensions) != 0
@@ -88,13 +90,18 @@ std::string_view probe_file(const std::filesystem::path& path) {
   return probe_start(read_start(path, still_probe_bytes));
 }
 
-Size stored_size(const std::filesystem::path& path) {
+std::optional<Size> size_in_header(const std::filesystem::path& path) {
   constexpr std::size_t usual_header_bytes = 1 << 17;
   const std::string start = read_start(path, usual_header_bytes);
   if (const auto jpeg = read_jpeg_layout(start); jpeg && jpeg->size.height > 0) return jpeg->size;
   if (is_png(start) && start.size() >= 24) {
-    return {static_cast<int>(AV_RB32(&start[16])), static_cast<int>(AV_RB32(&start[20]))};
+    return Size{static_cast<int>(AV_RB32(&start[16])), static_cast<int>(AV_RB32(&start[20]))};
   }
+  return std::nullopt;
+}
+
+Size stored_size(const std::filesystem::path& path) {
+  if (const std::optional<Size> size = size_in_header(path)) return *size;
   const FrameRing ring;
   const DecodedStill still = decode_still(path, ring);
   if (!still.frame) throw Error(path.string() + ": cannot decode: " + still.complaint);

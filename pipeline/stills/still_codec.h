@@ -20,6 +20,8 @@ std::string_view probe_file(const std::filesystem::path& path);
 
 // A still's size as it is stored, from its header where that is simple. Throws Error.
 Size stored_size(const std::filesystem::path& path);
+// The same for a JPEG or PNG file, with no decoder; nothing for others.
+std::optional<Size> size_in_header(const std::filesystem::path& path);
 
 struct DecodedStill {
   FramePtr frame;         // Null if nothing could be saved.

@@ -84,6 +84,9 @@ TEST_F(BatchDataSets, AWrongModelIsRefused) {
   expect_refusal("scene -o out", "2D points or nothing");
   put_model(camera, "1 1 0 0 0 0 0 0 1 a.jpg\n\n");
   expect_refusal("scene -o out --rotate 5,0,0", "keeps its poses");
+  expect_refusal("scene -o out --fov 200", "--fov");
+  expect_refusal("scene -o out --masks", "--masks");
+  expect_refusal("scene -o out --report out/sparse/cameras.txt", "the batch's own");
   expect_refusal("scene -o out --image-folder photos", "--image-folder");
 }
 
@@ -127,6 +130,67 @@ TEST_F(BatchDataSets, SplitsThatGiveOnlyAnAngleTakeTheirSizeFromThePictures) {
   EXPECT_EQ(scene["w"], 160);
   EXPECT_NEAR(scene["camera_angle_x"], 1, 1e-12);
   EXPECT_EQ(scene["frames"][0]["file_path"], "r_0");
+}
+
+TEST_F(BatchDataSets, FilesThatTheInputNoLongerHasAreRemoved) {
+  put_pictures({"scene/images/a.jpg", "scene/masks/a.jpg.png"});
+  put_model("1 SIMPLE_RADIAL 160 120 128 80 60 -0.2\n", "1 1 0 0 0 0 0 0 1 a.jpg\n\n");
+  put("scene/sparse/rigs.txt", "");
+  finish("scene");
+  ASSERT_TRUE(outputs().contains("masks/a.jpg.png") && outputs().contains("sparse/rigs.txt"));
+  put("out/masks/a.png", "the user's own");
+  std::filesystem::remove(path() / "scene/masks/a.jpg.png");
+  std::filesystem::remove(path() / "scene/sparse/rigs.txt");
+  finish("scene");
+  EXPECT_THAT(outputs(), ElementsAre("images/a.jpg", "masks/a.png", "sparse/cameras.txt", "sparse/images.txt",
+                                     "sparse/points3D.txt"));
+}
+
+TEST_F(BatchDataSets, ATextModelTakesThePlaceOfABinaryOne) {
+  if (!std::filesystem::exists(python)) GTEST_SKIP() << "pycolmap is not installed in .cache/python";
+  ASSERT_EQ(pycolmap("make scene bin 1").err, "");
+  finish("scene");
+  std::filesystem::remove_all(path() / "scene");
+  ASSERT_EQ(pycolmap("make scene txt 1").err, "");
+  finish("scene");
+  EXPECT_THAT(tree("out/sparse"), AllOf(Not(IsEmpty()), testing::Each(testing::EndsWith(".txt"))));
+}
+
+TEST_F(BatchDataSets, AnOddFirstImageDoesNotDecideItsCamerasSize) {
+  put_pictures({"scene/images/b.tiff", "scene/images/c.tiff"});
+  put_numbered("scene/images", 1, "80x60");
+  const std::string two = "1 1 0 0 0 0 0 0 1 1.jpg\n\n2 1 0 0 0 0 0 0 1 b.tiff\n\n";
+  put_model("1 SIMPLE_RADIAL 320 240 256 160 120 -0.2\n", two + "3 1 0 0 0 0 0 0 1 c.tiff\n\n");
+  finish("scene");
+  EXPECT_THAT(content("out/sparse/cameras.txt"), HasSubstr("PINHOLE 160 120 "));
+  put_model("1 SIMPLE_RADIAL 80 60 64 40 30 -0.2\n", "3 1 0 0 0 0 0 0 1 c.tiff\n\n" + two);
+  finish("scene");
+  EXPECT_THAT(content("out/sparse/cameras.txt"), HasSubstr("PINHOLE 80 60 "));
+}
+
+TEST_F(BatchDataSets, AModelKeepsItsNumberWhereverItsImagesAre) {
+  put_pictures({"scene/input/a.jpg"});
+  put("scene/sparse/0/cameras.txt", "1 SIMPLE_RADIAL 160 120 128 80 60 -0.2\n");
+  put("scene/sparse/0/images.txt", "1 1 0 0 0 0 0 0 1 a.jpg\n\n");
+  finish("scene --image-folder scene/input");
+  EXPECT_THAT(outputs(), ElementsAre("images/a.jpg", "sparse/0/cameras.txt", "sparse/0/images.txt"));
+}
+
+TEST_F(BatchDataSets, MasksAndDepthsAreWarpedForEachCameraWithoutLoss) {
+  put_pictures({"scene/a.png", "scene/b.png", "scene/mask.jpg", "scene/depth.png"});
+  const auto put_scene = [&](const std::string& depth) {
+    put("scene/transforms.json", R"({"w": 160, "h": 120, "fl_x": 128, "fl_y": 128, "cx": 80, "cy": 60, "frames": [
+      {"file_path": "a.png", "mask_path": "mask.jpg", "k1": -0.2},
+      {"file_path": "b.png", "mask_path": "mask.jpg", "k1": 0.1, "depth_path": ")" +
+                                     depth + "\"}]}");
+  };
+  put_scene("depth.npy");
+  expect_refusal("scene -o out", "depth.npy: is no picture");
+  put_scene("depth.png");
+  finish("scene");
+  EXPECT_THAT(outputs(), ElementsAre("a.png", "b.png", "depth.png", "mask-0.png", "mask-1.png", "transforms.json"));
+  EXPECT_EQ(nlohmann::json::parse(content("out/transforms.json"))["frames"][1]["mask_path"], "mask-1.png");
+  EXPECT_FALSE(content("out/mask-0.png") == content("out/mask-1.png"));
 }
 
 }  // namespace

@@ -101,7 +101,9 @@ TEST_F(BatchInputs, RefusesBeforeAnyWork) {
   std::filesystem::create_directory(path() / "leaky");
   std::filesystem::create_symlink("../b", path() / "leaky/sub");
   expect_refusal("a b -c lens.yaml -o out", "a/x.jpg and b/x.jpg would both go to out/x.jpg");
-  expect_refusal("a -c lens.yaml -o out --still-type jpg", "would both go to out/x.jpg");
+  expect_refusal("a -c lens.yaml -o out --still-type jpg", "out/x.jpg; let them keep their types");
+  put("empty", "");
+  expect_refusal("--list empty -c lens.yaml -o out", "the list names no");
   expect_refusal("a c -c lens.yaml -o out", "would both go to out/x.png");
   expect_refusal("a -c lens.yaml -o taken", "--overwrite");
   expect_refusal("a -c lens.yaml -o a --overwrite", "never read");
@@ -165,7 +167,11 @@ TEST_F(BatchInputs, AWrongManifestIsNamedWithItsCause) {
        std::map<std::string, std::string>{{"{input: in, output: ../up}", "within the batch's output folder"},
                                           {"{input: in, output: /tmp}", "within the batch's output folder"},
                                           {"{input: in, output: .undistort-batch}", "cannot be called"},
-                                          {"{input: in, veiw: full}", "--veiw"},
+                                          {"{input: in, veiw: full}", "'veiw' is not a key"},
+                                          {"{input: in, view: [full, crop]}", "'view' takes one value"},
+                                          {"{input: in, <<: {view: full}}", "merge keys"},
+                                          {"{input: 'in/**/*.jpg'}", "** is not supported"},
+                                          {"{input: in}]\n---\ngroups: [", "several YAML documents"},
                                           {"{input: in, view: full, view: crop}", "twice"},
                                           {"{input: in, interp: best}", "m.yaml: the group at line 2: --interp"},
                                           {"{input: in, gpu: 1}", "whole batch"},
@@ -177,6 +183,57 @@ TEST_F(BatchInputs, AWrongManifestIsNamedWithItsCause) {
   }
   put("m.json", R"({"version": 2, "groups": []})");
   expect_refusal("--manifest m.json -o out", "version 2");
+}
+
+TEST_F(BatchInputs, AManifestTakesBracesTheHomeFolderAndASizeAsAList) {
+  put_pictures({"in/a.jpg", "in/b.jpg", "in/c.jpg", "home/d.jpg"});
+  put("m.yaml", "version: 1\ngroups: [{input: ['in/{a,b}.jpg', ~/d.jpg], output: all, size: [80, 60]}]");
+  std::vector<std::string> words = command_line("--manifest m.yaml -c lens.yaml -o out");
+  words.insert(words.begin(), {"env", "HOME=" + (path() / "home").string()});
+  EXPECT_EQ(Process(words, "", path()).wait().exit_code, 0);
+  EXPECT_THAT(outputs(), ElementsAre("all/a.jpg", "all/b.jpg", "all/d.jpg"));
+  EXPECT_EQ(probe("out/all/a.jpg", "stream=width"), "80");
+}
+
+TEST_F(BatchInputs, WhatMayBeMediaIsNeverSkipped) {
+  put_pictures({"a.jpg"});
+  put("in/a.jfif", content("a.jpg"));
+  put("in/b.JPE", content("a.jpg"));
+  put("in/code.ts", "export const a = 1;\n");
+  put("in/empty.MTS", "");
+  put("in/zeroed.ts", std::string(5000, '\0'));
+  std::filesystem::create_symlink("unmounted", path() / "in/card");
+  ffmpeg(bars + "clip.mp4");
+  put("in/z.CR3", content("clip.mp4"));
+  put("in/z.heic", content("clip.mp4"));
+  EXPECT_EQ(finish("in -c lens.yaml", 3), (Counts{{"done", 2}, {"failed", 5}, {"skipped", 1}}));
+  EXPECT_THAT(outputs(), ElementsAre("a.jfif", "b.JPE"));
+  EXPECT_THAT(content("out/undistort-report.jsonl"), HasSubstr("z.heic: is a still of an unsupported type"));
+}
+
+TEST_F(BatchInputs, OriginalsInAnOutputFolderAreWarnedOf) {
+  put_pictures({"in/a.jpg"});
+  const std::string inside = "in -c lens.yaml --masks -o in/day";
+  for (int round = 0; round < 2; ++round) EXPECT_THAT(run(inside).err, testing::Not(HasSubstr("left out")));
+  put_pictures({"in/day/original.jpg"});
+  for (const std::string& job : {inside, std::string("in -c lens.yaml -o out")}) {
+    EXPECT_THAT(run(job).err, AllOf(HasSubstr("in/day: is left out"), HasSubstr("original.jpg")));
+  }
+}
+
+TEST_F(BatchInputs, ReportsAndStatisticsReplaceOnlyTheirOwnKind) {
+  put_numbered("in", 2);
+  put("notes.json", R"({"frames": []})");
+  const std::string job = "in -c lens.yaml -o out ";
+  for (int round = 0; round < 2; ++round) EXPECT_EQ(run(job + "--report r.jsonl --stats s.json").exit_code, 0);
+  expect_refusal(job + "--report notes.json", "--overwrite");
+  expect_refusal(job + "--stats notes.json", "--overwrite");
+  expect_refusal(job + "--report x.json --stats ./x.json", "both");
+  expect_refusal(job + "--overwrite --report out/.undistort-batch/0-of-1.jsonl", "the batch's own");
+  expect_refusal(job + "--overwrite --stats out/undistort-report.jsonl", "the batch's own");
+  for (const char* shard : {"0/2", "1/2"}) EXPECT_EQ(run(job + "--report r.jsonl --shard " + shard).exit_code, 0);
+  EXPECT_NE(report("r-0-of-2.jsonl").at(0)["input"], report("r-1-of-2.jsonl").at(0)["input"]);
+  EXPECT_THAT(run(job + "--report /dev/full").err, AllOf(HasSubstr("2 unchanged"), HasSubstr("No space")));
 }
 
 }  // namespace

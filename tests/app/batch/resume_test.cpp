@@ -56,7 +56,24 @@ TEST_F(BatchResume, AnotherInputOfTheSameSizeAndTimeIsNotMistakenForIt) {
   put_pictures({"a/x.bmp", "b/x.bmp"});
   std::filesystem::last_write_time(path() / "b/x.bmp", std::filesystem::last_write_time(path() / "a/x.bmp"));
   finish("a -c lens.yaml");
-  EXPECT_EQ(finish("b -c lens.yaml"), (Counts{{"done", 1}}));
+  expect_refusal("b -c lens.yaml -o out", "out/x.bmp: was made from another input");
+  EXPECT_EQ(finish("b -c lens.yaml --overwrite"), (Counts{{"done", 1}}));
+}
+
+TEST_F(BatchResume, MovingInputsAndOutputsTogetherResumesAndReplacementsAreCounted) {
+  put_numbered("old/in", 3);
+  ASSERT_EQ(run("old/in -c lens.yaml -o old/out").exit_code, 0);
+  std::filesystem::rename(path() / "old", path() / "new");
+  put("new/in/1.jpg", content("new/in/2.jpg"));
+  EXPECT_THAT(run("new/in -c lens.yaml -o new/out").err, HasSubstr("1 done, 2 unchanged, 1 earlier output replaced"));
+}
+
+TEST_F(BatchResume, ACameraFileThatTheRunReadsIsKept) {
+  put_numbered("in", 1);
+  finish(job);
+  const std::string view = "out/" + camera_files().at(0);
+  EXPECT_EQ(finish(job + " --masks --view " + view), (Counts{{"done", 1}}));
+  EXPECT_TRUE(std::filesystem::exists(path() / view));
 }
 
 TEST_F(BatchResume, AnEditedOutputIsKeptUnlessOverwritten) {
@@ -74,6 +91,7 @@ TEST_F(BatchResume, ReadsAJournalOfVersionOneWithATornLine) {
   tool("touch -d @1000000000 in/a.jpg");
   put("out/.undistort-batch/0-of-1.jsonl",
       R"({"bytes":6,"cameras":[],"damage":"","fingerprint":"357fa5435062f1363f67bd95f2d78535","frames":1,"generation":1,)"
+      R"("origin":"469cc23a5328ad28a88f792fec5d73b3",)"
       R"("output":"394659692a460258b45a99f1424ea357","version":1})"
       "\n{\"bytes\":");
   put_pictures({"in/b.jpg"});
@@ -108,6 +126,8 @@ TEST_F(BatchResume, AnInterruptionSaysWhatIsLeft) {
   EXPECT_EQ(outcome.exit_code, 1);
   EXPECT_THAT(outcome.err, HasSubstr("pending"));
   EXPECT_EQ(report().size(), long_job);
+  EXPECT_EQ(std::ranges::count_if(report(), [](const auto& line) { return line["status"] == "done"; }),
+            outputs().size());
   finish(job);
   EXPECT_EQ(tree("out"), tree("whole"));
 }
@@ -125,13 +145,16 @@ TEST_F(BatchResume, AKilledWorkerIsReplaced) {
   expect_only_whole_outputs();
 }
 
-TEST_F(BatchResume, TheSameShardCannotRunTwiceAtOnce) {
+TEST_F(BatchResume, NeitherTheSameShardNorAnotherSplitCanRunAtOnce) {
   put_long_job();
   Process batch(command_line(job + " -o out --jobs 1"), "", path());
   await_outputs(3);
   batch.send_signal(SIGSTOP);
   const Outcome second = run(job + " -o out");
+  const Outcome other_split = run(job + " -o out --shard 1/2");
   batch.send_signal(SIGCONT);
+  EXPECT_EQ(other_split.exit_code, 2);
+  EXPECT_THAT(other_split.err, HasSubstr("the same N"));
   EXPECT_EQ(second.exit_code, 2);
   EXPECT_THAT(second.err, HasSubstr("another batch"));
   EXPECT_EQ(batch.wait().exit_code, 0);
@@ -164,7 +187,60 @@ TEST_F(BatchResume, ShardsShareTheWorkBySizeAndAnyOtherSplitResumes) {
   EXPECT_LE(*shares.rbegin() - *shares.begin(), 4096 + 1.5 * content("in/small/1.jpg").size());
   EXPECT_EQ(camera_files().size(), 2);
   EXPECT_EQ(finish(job), (Counts{{"skipped", 1}, {"unchanged", 34}}));
+  EXPECT_FALSE(std::filesystem::exists(path() / "out/undistort-report-1-of-3.jsonl"));
   EXPECT_EQ(run(job + " -o out --shard 99/100").exit_code, 0);
+}
+
+TEST_F(BatchResume, TheSlurmScriptKeepsTheSplitForATaskThatIsSubmittedAgain) {
+  const auto task = [](const std::string& variables) {
+    return Process(split("env UNDISTORT=echo " + variables + " bash samples/batch.sbatch in")).wait();
+  };
+  const std::string third = "SLURM_ARRAY_TASK_ID=3 SLURM_ARRAY_TASK_MAX=3 SLURM_ARRAY_TASK_COUNT=";
+  EXPECT_EQ(task(third + "4").out, "batch --shard 3/4 in\n");
+  EXPECT_EQ(task(third + "1").exit_code, 2);
+  EXPECT_EQ(task(third + "1 UNDISTORT_SHARDS=16").out, "batch --shard 3/16 in\n");
+}
+
+// The system fails calls on one file.
+class BatchFaults : public BatchResume {
+ protected:
+  void SetUp() override {
+    if (Process(split("env strace -o /dev/null true")).wait().exit_code != 0) GTEST_SKIP() << "strace cannot run";
+  }
+  Outcome run_with_fault(const std::string& file, const std::string& fault, const std::string& arguments) const {
+    std::vector<std::string> words = split("env ASAN_OPTIONS=detect_leaks=0 strace -f -o /dev/null -e inject=" + fault);
+    words.insert(words.end(), {"-P", std::filesystem::canonical(path() / file), undistort_program()});
+    std::ranges::copy(split(arguments), std::back_inserter(words));
+    return Process(words, "", path()).wait();
+  }
+};
+
+TEST_F(BatchFaults, AReadErrorFailsTheFileAndKeepsItsEarlierOutput) {
+  std::filesystem::create_directory(path() / "in");
+  ffmpeg("-f lavfi -i testsrc2=s=160x120 -frames:v 100 in/a.y4m");
+  finish(job);
+  const std::string whole = content("out/a.y4m");
+  const std::string fault = "read:error=EIO:when=4+";
+  EXPECT_EQ(run_with_fault("in/a.y4m", fault, "batch " + job + " -o out --redo").exit_code, 3);
+  EXPECT_EQ(report().at(0)["status"], "failed");
+  EXPECT_TRUE(content("out/a.y4m") == whole);
+
+  const Outcome alone = run_with_fault("in/a.y4m", fault, "file in/a.y4m -c lens.yaml --backend cpu -o part.y4m");
+  EXPECT_EQ(alone.exit_code, 3);
+  EXPECT_THAT(alone.err, HasSubstr("cannot read all of it: Input/output error"));
+  EXPECT_THAT(content("part.y4m").size(), AllOf(testing::Gt(0), testing::Lt(whole.size())));
+}
+
+TEST_F(BatchFaults, AFullDiskStopsTheRunAndKeepsEarlierOutputs) {
+  put_numbered("in", 6);
+  finish(job);
+  const std::set<std::string> before = outputs();
+  const Outcome outcome = run_with_fault("out/.undistort-batch/0-of-1.jsonl", "write:error=ENOSPC",
+                                         "batch " + job + " -o out --redo --jobs 1");
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("a full disk, with 6 files: 5 pending, 1 failed"));
+  EXPECT_EQ(outputs(), before);
+  EXPECT_EQ(finish(job), (Counts{{"unchanged", 6}}));
 }
 
 }  // namespace
