@@ -169,7 +169,7 @@ class LiveRun {
   void take_frame(DecodedFrame decoded) {
     if (frames_ == 0) start_outputs(decoded);
     const AVFrame& frame = *decoded.frame;
-    if (settings_.duration && (frame.pts - first_time_ + frame_duration(frame) / 2) * 1e-6 > *settings_.duration &&
+    if (settings_.duration && (frame.pts - first_time_ + 0.5 * frame_duration(frame)) * 1e-6 > *settings_.duration &&
         frames_ > 0) {
       end_.request_stop();
       return;

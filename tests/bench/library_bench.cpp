@@ -12,12 +12,13 @@
 namespace undistort::test {
 namespace {
 
-Undistorter engine_for(Size size, Transfer transfer = Transfer::automatic) {
+Undistorter engine_for(Size size, Transfer transfer = Transfer::automatic,
+                       BackendChoice backend = BackendChoice::cuda) {
   const double focal = 0.62 * size.width;
   return Undistorter(
       {.intrinsics =
            Intrinsics{{focal, 0, size.width / 2.0, 0, focal, size.height / 2.0, 0, 0, 1}, {-0.28, 0.09, 0, 0}, size}},
-      {.sampling = {Interpolation::linear}, .backend = BackendChoice::cuda, .transfer = transfer});
+      {.sampling = {Interpolation::linear}, .backend = backend, .transfer = transfer});
 }
 
 void time_mats(Size size) {
@@ -84,8 +85,10 @@ void print_paced_times(const char* name, Step step) {
 // From acquire() until collect() has returned, beside the least that CUDA can be asked to do.
 void time_round_trips(Size size) {
   std::printf("round trip %4d KB, p50 and p99 in us:", size.width * size.height / 1000);
-  for (const auto& [name, transfer] : {std::pair{"mapped", Transfer::mapped}, {"copied", Transfer::copy}}) {
-    Undistorter engine = engine_for(size, transfer);
+  for (const auto& [name, transfer] :
+       {std::pair{"mapped", Transfer::mapped}, {"copied", Transfer::copy}, {"on the CPU", Transfer::automatic}}) {
+    Undistorter engine =
+        engine_for(size, transfer, transfer == Transfer::automatic ? BackendChoice::cpu : BackendChoice::cuda);
     FrameStream stream(engine, {&pixel_layout("gray"), size});
     print_paced_times(name, [&] { stream.submit(stream.acquire()) && stream.collect(); });
   }

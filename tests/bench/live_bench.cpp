@@ -218,7 +218,7 @@ void run_stop(const std::string& photo) {
     const Rig rig(large_size);
     Process live = rig.start(ours("in --input-format nv12 --rate 30 -o out.mkv -o out"));
     const Socket camera = rig.open_pipe("in", O_WRONLY);
-    const Socket stuck = rig.open_pipe("out", O_RDONLY);
+    const Socket stuck = rig.open_pipe("out", O_RDONLY | O_NONBLOCK);
     Feed feed = new_feed(2, 30);
     std::jthread feeding([&] {
       feed_frames(
@@ -238,6 +238,7 @@ void run_stop(const std::string& photo) {
 
 int main(int argc, char** argv) {
   using namespace undistort::test;
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   const std::vector<std::string> words(argv + 1, argv + argc);
   try {
     const auto number = [&](std::size_t index) { return std::stod(words.at(index)); };
