@@ -62,6 +62,9 @@ void check_url(const Address& address, const NetworkSettings& settings, bool wri
       address.is("srt") && phrase && (phrase->size() < 10 || phrase->size() > 79)) {
     throw UsageError(name + ": SRT needs a passphrase of 10 to 79 characters");
   }
+  if (address.is("srt") && avio_find_protocol_name("srt:") == nullptr) {
+    throw UsageError(name + ": this FFmpeg was built without SRT");
+  }
   if (address.is("rtsps") && !settings.insecure && !rtsp_verifies_certificates()) {
     throw UsageError(name + ": this FFmpeg cannot verify an RTSP server's certificate; --insecure goes on without");
   }

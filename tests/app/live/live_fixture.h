@@ -24,6 +24,9 @@ class LiveFixture : public testing::Test, protected MediaFolder {
 
   LiveFixture() { write_lens("lens.yaml", -0.2); }
 
+  // conda-forge builds FFmpeg without it.
+  bool has_srt() const { return tool("ffmpeg -v error -protocols").find(" srt\n") != std::string::npos; }
+
   // An input for ffmpeg.
   static std::string pattern(double seconds) {
     return fmt::format("-f lavfi -i testsrc2=s=160x120:r=25:d={} ", seconds);

@@ -38,6 +38,7 @@ class LiveNetwork : public LiveFixture {
 };
 
 TEST_F(LiveNetwork, RtspIsPassedOnAsRtspAndSrtWithItsSound) {
+  if (!has_srt()) GTEST_SKIP() << "this FFmpeg has no SRT";
   SKIP_WITHOUT_STREAM_SERVER();
   const StreamServer server;
   const auto camera = publish(server, still + "-f lavfi -i sine=r=8000 -c:a pcm_alaw ");
@@ -55,6 +56,7 @@ TEST_F(LiveNetwork, RtspIsPassedOnAsRtspAndSrtWithItsSound) {
 
 // Without a server between, which would time each track by its arrival.
 TEST_F(LiveNetwork, SoundStaysInStepThroughAnOutageAndInRtspAndSrt) {
+  if (!has_srt()) GTEST_SKIP() << "this FFmpeg has no SRT";
   const std::string udp = local("udp");
   const std::string rtsp = local("rtsp") + "/a";
   const std::string srt = local("srt");
@@ -74,6 +76,7 @@ TEST_F(LiveNetwork, SoundStaysInStepThroughAnOutageAndInRtspAndSrt) {
 }
 
 TEST_F(LiveNetwork, SrtUdpTcpAndHttpAreRead) {
+  if (!has_srt()) GTEST_SKIP() << "this FFmpeg has no SRT";
   const std::string srt = local("srt");
   const std::string udp = local("udp");
   const std::string tcp = local("tcp");
@@ -90,6 +93,7 @@ TEST_F(LiveNetwork, SrtUdpTcpAndHttpAreRead) {
 }
 
 TEST_F(LiveNetwork, UdpAndAnSrtListenerAreWrittenAsOrdinaryVideo) {
+  if (!has_srt()) GTEST_SKIP() << "this FFmpeg has no SRT";
   ffmpeg(still + "-t 30 -c:v mjpeg -q:v 2 -pix_fmt yuvj422p in.mkv");
   const std::string udp = local("udp");
   const std::string srt = local("srt");
@@ -195,6 +199,7 @@ TEST_F(LiveNetwork, AnOutputThatNeverAnswersCostsTheOthersNothing) {
 }
 
 TEST_F(LiveNetwork, SecretsReachNoLogStatisticOrRecording) {
+  if (!has_srt()) GTEST_SKIP() << "this FFmpeg has no SRT";
   SKIP_WITHOUT_STREAM_SERVER();
   StreamServer server(
       "authInternalUsers: [{user: viewer, pass: hunter2hunter2, permissions: [{action: read}, {action: publish}]}]\n"
@@ -309,8 +314,8 @@ TEST_F(LiveNetwork, WhatCannotWorkIsRefusedAtOnce) {
   const std::string srt = local("srt");
   expect_refusal(srt + "?passphrase=short -o out.mkv", 2, srt + ": SRT needs");
   ffmpeg(bars + "in.mp4");
-  EXPECT_EQ(run("in.mp4 -o " + srt).exit_code, 1);
-  EXPECT_EQ(run("in.mp4 -o " + srt + "?mode=listener").exit_code, 0);
+  EXPECT_EQ(run("in.mp4 -o " + srt).exit_code, has_srt() ? 1 : 2);
+  EXPECT_EQ(run("in.mp4 -o " + srt + "?mode=listener").exit_code, has_srt() ? 0 : 2);
   const Socket taken = Socket::listen();
   expect_refusal(fmt::format("tcp://127.0.0.1:{}?listen=1 -o out.mkv", taken.port()), 2, "cannot listen");
   expect_refusal(fmt::format("rtsp://127.0.0.1:{}/a -o out.mkv --timeout 0.3", taken.port()), 1,

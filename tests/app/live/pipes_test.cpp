@@ -120,6 +120,7 @@ TEST_F(LivePipes, ASignalEndsEveryKindOfWait) {
   for (const std::string& waiting : {std::string("in"), "rtsp" + server + "/a", "http" + server, "tcp" + server,
                                      "udp" + own, "srt" + own + "?mode=listener", "tcp" + own + "?listen=1",
                                      std::string("in.mp4 -o out"), "in.mp4 -o srt" + own + "?mode=listener"}) {
+    if (waiting.find("srt:") != waiting.npos && !has_srt()) continue;
     const auto live = start(waiting + " -o null --timeout 1000");
     ASSERT_TRUE(logs(*live, "using the"));
     pause_for(0.15);
