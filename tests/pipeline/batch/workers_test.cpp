@@ -24,7 +24,7 @@ class MeddledBackend : public Backend {
   Buffer allocate(std::size_t bytes) override { return real_->allocate(bytes); }
   std::unique_ptr<Warp> prepare(std::shared_ptr<const WarpPlan> plan) override {
     if (on_prepare) on_prepare();
-    return std::make_unique<MeddledWarp>(real_->prepare(std::move(plan)), meddle_);
+    return std::make_unique<MeddledWarp>(real_->prepare(std::move(plan)), meddle_, real_->gpu() != nullptr);
   }
   Gpu* gpu() const override { return gpu_; }
 
@@ -32,17 +32,18 @@ class MeddledBackend : public Backend {
 
  private:
   struct MeddledWarp : Warp {
-    MeddledWarp(std::unique_ptr<Warp> given, const Meddle& given_meddle)
-        : real(std::move(given)), meddle(given_meddle) {}
+    MeddledWarp(std::unique_ptr<Warp> given, const Meddle& given_meddle, bool on_gpu)
+        : real(std::move(given)), meddle(given_meddle), is_on_gpu(on_gpu) {}
     std::unique_ptr<Job> submit(const ConstFrameView& source, const FrameView& output) override {
       ConstFrameView meddled = source;
       meddle(meddled);
       FrameView target = output;
-      meddled.memory = target.memory = Memory::host;  // As the stand-in GPU's memory is.
+      if (!is_on_gpu) meddled.memory = target.memory = Memory::host;  // As the stand-in GPU's memory is.
       return real->submit(meddled, target);
     }
     std::unique_ptr<Warp> real;
     const Meddle& meddle;
+    bool is_on_gpu;
   };
 
   std::unique_ptr<Backend> real_;
@@ -202,10 +203,10 @@ TEST_F(BatchWorkers, ALostGpuFailsOnlyTheFileThatLostIt) {
 
 // The batch runs in a new process, since this one has used CUDA.
 TEST_F(BatchWorkers, AnIllegalAccessOnTheGpuFailsOnlyItsFile) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
   if (!testing::internal::InDeathTestChild()) {
     SKIP_WITHOUT_GPU();
   }
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto run = [this] {
     batch.engine.backend = BackendChoice::cuda;
     run_meddled([](ConstFrameView& frame) {
@@ -218,7 +219,7 @@ TEST_F(BatchWorkers, AnIllegalAccessOnTheGpuFailsOnlyItsFile) {
     std::filesystem::remove_all(path());
     _exit(0);
   };
-  EXPECT_EXIT(run(), testing::ExitedWithCode(0), "1 failed: .*05-odd.jpg: it ends the worker");
+  EXPECT_EXIT(run(), testing::ExitedWithCode(0), "1 failed: .*05-odd.jpg: it ends the worker.*illegal memory access");
 }
 
 }  // namespace
