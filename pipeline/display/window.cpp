@@ -62,7 +62,8 @@ class VideoSystem {
       throw UsageError("--display: there is no display to open a window on; check DISPLAY or WAYLAND_DISPLAY");
     }
     survive_lost_display();
-    SDL_SetYUVConversionMode(SDL_YUV_CONVERSION_BT709);
+    // SDL2 on top of SDL3 uses this one whatever it is told.
+    SDL_SetYUVConversionMode(SDL_YUV_CONVERSION_BT601);
   }
   ~VideoSystem() {
     if (!display_is_lost) SDL_Quit();

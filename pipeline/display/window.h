@@ -7,7 +7,7 @@
 
 namespace undistort {
 
-// Frames are limited-range BT.709 yuv420p in host memory.
+// Frames are limited-range BT.601 yuv420p in host memory.
 struct Scene {
   const AVFrame* picture = nullptr;
   const AVFrame* left_half = nullptr;  // If set, it covers that half.

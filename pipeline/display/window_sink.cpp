@@ -30,7 +30,7 @@ WindowSink::WindowSink(const std::filesystem::path& source, GeometrySettings geo
     : geometry_(std::move(geometry)),
       quit_(std::move(quit)),
       window_(fmt::format("undistort {}  |  {}", source.string(), key_help)) {
-  format_ = {AV_PIX_FMT_YUV420P, AVCOL_RANGE_MPEG, AVCOL_SPC_BT709};
+  format_ = {AV_PIX_FMT_YUV420P, AVCOL_RANGE_MPEG, AVCOL_SPC_SMPTE170M};
 }
 
 Corrected WindowSink::correct(const Shot& shot) {
