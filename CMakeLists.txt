@@ -15,6 +15,7 @@ endif()
 
 include(cmake/targets.cmake)
 include(cmake/cuda.cmake)
+include(cmake/opencv.cmake)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 

@@ -169,12 +169,10 @@ void add_batch_command(CLI::App& program) {
   add_batch_path(command, "--report", settings.report, "FILE",
                  "A line of JSON for each file (default: DIR/undistort-report.jsonl)");
   add_batch_path(command, "--stats", settings.stats, "FILE", "Write the run's rates and times as JSON");
-  add_common_options(command);
-  command.footer(command.get_footer() +
-                 "\n\nExamples:\n"
-                 "  undistort batch photos clips -c camera.yaml -o corrected\n"
-                 "  undistort batch scene/sparse/0 -o scene-pinhole\n"
-                 "The same command again resumes.");
+  add_common_options(command,
+                     "batch photos clips -c camera.yaml -o corrected\n"
+                     "Example: undistort batch scene/sparse/0 -o scene-pinhole\n"
+                     "The same command again resumes.");
   command.callback([arguments, &command] {
     run_batch_command(batch_settings(*arguments, config_file(command)), arguments->dry_run);
   });

@@ -19,8 +19,7 @@ void add_bench_command(CLI::App& program) {
   add_size_option(command, "--size", options->size, "The frames' size (default: 3072x2048)");
   command.add_flag("--json", options->json, "Print JSON");
   add_engine_options(command, options->engine);
-  add_common_options(command);
-  command.footer("Example: undistort bench --size 1920x1080 --interp linear");
+  add_common_options(command, "bench --size 1920x1080 --interp linear");
   command.callback([options] {
     // The report names the backend, which each of its runs would log again.
     if (logger().level() == spdlog::level::info) logger().set_level(spdlog::level::warn);

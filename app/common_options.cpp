@@ -48,9 +48,9 @@ std::filesystem::path config_file(const CLI::App& command) {
   return command.get_parent()->get_config_ptr()->as<std::string>();
 }
 
-void add_common_options(CLI::App& command) {
+void add_common_options(CLI::App& command, const std::string& example) {
   command.fallthrough();
-  command.footer("Any option may also come from a TOML file: --config FILE.");
+  command.footer("Example: undistort " + example + "\nAny option may also come from a TOML file: --config FILE.");
   const auto set_quiet = [](std::int64_t count) {
     if (count > 0) logger().set_level(spdlog::level::warn);
   };

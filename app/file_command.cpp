@@ -98,7 +98,7 @@ void add_file_command(CLI::App& program) {
   add_codec_options(command, settings);
   add_engine_options(command, settings.engine);
   command.add_option("--stats", arguments->stats, "Write the run's rates and times as JSON")->type_name("FILE");
-  add_common_options(command);
+  add_common_options(command, "file in.mp4 -c camera.yaml -o out.mp4");
   command.callback([arguments, &command] {
     arguments->settings.other_inputs = {config_file(command)};
     announce(run_with_progress(file_settings(*arguments)));

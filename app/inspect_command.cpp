@@ -24,7 +24,7 @@ void add_inspect_command(CLI::App& program) {
                   "Draw the distortion grid, the valid region and the view as a PNG")
       ->type_name("FILE");
   command.add_flag("--overwrite", options->report.overwrite, "Replace an existing picture");
-  add_common_options(command);
+  add_common_options(command, "inspect camera.yaml --picture grid.png");
   command.callback([options, &command] {
     options->report.other_inputs = {config_file(command)};
     std::cout << inspect(options->geometry, options->report);

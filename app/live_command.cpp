@@ -6,7 +6,6 @@
 #include "app/console.h"
 #include "app/exit_code.h"
 #include "app/live_status.h"
-#include "app/option_types.h"
 #include "app/signals.h"
 #include "config/log.h"
 #include "pipeline/live/list_cameras.h"
@@ -44,27 +43,6 @@ int run_with_status(const LiveSettings& settings) {
       undistort_live(settings, {.stop = catch_interruptions(),
                                 .on_status = std::bind_front(&LiveStatus::update, &status),
                                 .on_stuck = [](const LiveReport& report) { std::_Exit(announce(report)); }}));
-}
-
-void add_source_options(CLI::App& command, LiveSettings& settings) {
-  command
-      .add_option(
-          "--input-format", settings.input_format,
-          "A camera's format (default: the fastest); for a pipe, its container or the pixel format of bare frames")
-      ->type_name("NAME");
-  add_size_option(command, "--frame-size", settings.frame_size,
-                  "Of a camera or of bare frames (default: the calibration's)");
-  command.add_option("--rate", settings.rate, "Frames a second to ask a camera for, or of a bare stream")
-      ->type_name("FPS");
-  command.add_flag("--wait", settings.waits_for_source, "Keep trying a camera or a URL that is not there yet");
-  NetworkSettings& network = settings.network;
-  command.add_option("--timeout", network.timeout, "Reconnect after this much silence (default: 5)")
-      ->type_name("SECONDS");
-  add_word_option<RtspTransport, RtspTransport>(command, "--rtsp-transport", network.rtsp_transport,
-                                                {{"tcp", RtspTransport::tcp}, {"udp", RtspTransport::udp}},
-                                                "How RTSP carries its media (default: tcp)");
-  command.add_option("--ca-file", network.ca_file, "Certificates to trust in place of the system's")->type_name("FILE");
-  command.add_flag("--insecure", network.insecure, "Do not verify TLS certificates");
 }
 
 }  // namespace
@@ -105,9 +83,7 @@ void add_live_command(CLI::App& program) {
   command.get_option("--codec")->description("FFmpeg's encoder (default: libx264)");
   add_engine_options(command, settings.engine);
   command.add_option("--stats", settings.stats, "Write the run's rates, delays and drops as JSON")->type_name("FILE");
-  add_common_options(command);
-  command.footer("Example: undistort live /dev/video0 -c camera.yaml --display -o recording.mkv\n" +
-                 command.get_footer());
+  add_common_options(command, "live /dev/video0 -c camera.yaml --display -o recording.mkv");
 
   command.callback([arguments, &command] {
     if (arguments->lists) return print_cameras(arguments->settings.source);

@@ -17,10 +17,12 @@ int run_command(int argc, char** argv) {
   CLI::App program("Removes lens distortion from video and pictures.", "undistort");
   program.set_version_flag("--version", "undistort " UNDISTORT_VERSION);
   program.require_subcommand(0, 1);
+  program.footer("Example: undistort file in.mp4 -c camera.yaml -o out.mp4\nEach command has a --help of its own.");
   add_config_option(program);
   add_file_command(program);
   add_live_command(program);
   add_batch_command(program);
+  add_calibrate_command(program);
   add_inspect_command(program);
   add_points_command(program);
   add_map_command(program);

@@ -21,7 +21,7 @@ void add_map_command(CLI::App& program) {
   add_picture_options(command, options->geometry, options->files.frame_size);
   command.add_option("--mask", options->files.mask, "Also write the valid-pixel mask")->type_name("FILE");
   command.add_flag("--overwrite", options->files.overwrite, "Replace existing files");
-  add_common_options(command);
+  add_common_options(command, "map -c camera.yaml -o map.npy");
   command.callback([options, &command] {
     options->files.other_inputs = {config_file(command)};
     export_map(options->geometry, options->files);

@@ -21,7 +21,7 @@ void add_points_command(CLI::App& program) {
   add_lens_options(command, options->geometry);
   add_picture_options(command, options->geometry, options->frame_size);
   command.add_flag("--to-source", options->to_source, "Go the other way, from the output to the source");
-  add_common_options(command);
+  add_common_options(command, "points -c camera.yaml <distorted.txt >corrected.txt");
   command.callback([options] {
     const Rig rig(options->geometry);
     rig.report();

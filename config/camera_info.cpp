@@ -42,6 +42,30 @@ View stored_view(const View& view, int quarter_turns) {
   return {turned_pinhole(view.camera, -quarter_turns), {}, {across.x, across.y, view.translation.z}};
 }
 
+std::string yaml_matrix(std::string_view key, const Mat3& m) {
+  return yaml_matrix(key, 3, {m.x.x, m.x.y, m.x.z, m.y.x, m.y.y, m.y.z, m.z.x, m.z.y, m.z.z});
+}
+
+Mat3 full_matrix(const Affine2& k) {
+  return {{k.linear.x.x, k.linear.x.y, k.offset.x}, {k.linear.y.x, k.linear.y.y, k.offset.y}};
+}
+
+std::string camera_info_fields(const Camera& camera, const std::string& name, const Mat3& rectification,
+                               const View& view) {
+  const LensSpec lens = ros_lens(camera);
+  const Mat3 k = full_matrix(view.camera.matrix());
+  const Vec3 t = k * view.translation;
+  std::string text = fmt::format("image_width: {}\nimage_height: {}\ncamera_name: {}\n", camera.size().width,
+                                 camera.size().height, name);
+  text += yaml_matrix("camera_matrix", full_matrix(camera.matrix()));
+  text += "distortion_model: " + lens.model + "\n" + yaml_matrix("distortion_coefficients", 1, lens.coefficients);
+  text += yaml_matrix("rectification_matrix", rectification);
+  return text + yaml_matrix("projection_matrix", 3,
+                            view.camera.lens().is_pinhole()
+                                ? std::vector{k.x.x, k.x.y, k.x.z, t.x, k.y.x, k.y.y, k.y.z, t.y, 0., 0., 1., t.z}
+                                : std::vector<double>(12));
+}
+
 }  // namespace
 
 std::optional<std::array<double, 9>> stored_camera_matrix(const View& view, int quarter_turns) {
@@ -55,27 +79,16 @@ std::string camera_info_text(const View& view, const std::string& name, int quar
   const bool is_pinhole = view.camera.lens().is_pinhole();
   const bool stays_upright = quarter_turns == 0 || !is_pinhole || view.camera.matrix().linear.x.y != 0;
   const View stored = stays_upright ? view : stored_view(view, quarter_turns);
-  const Affine2& matrix = stored.camera.matrix();
-  const Mat3 k{{matrix.linear.x.x, matrix.linear.x.y, matrix.offset.x},
-               {matrix.linear.y.x, matrix.linear.y.y, matrix.offset.y}};
-  const Vec3 t = k * stored.translation;
-  const LensSpec lens = ros_lens(stored.camera);
-
   std::string text =
       stays_upright && quarter_turns != 0 ? "# For the picture as it is shown, not as it is stored.\n" : "";
-  text += fmt::format("image_width: {}\nimage_height: {}\ncamera_name: {}\n", stored.camera.size().width,
-                      stored.camera.size().height, name);
-  text += yaml_matrix("camera_matrix", 3, {k.x.x, k.x.y, k.x.z, k.y.x, k.y.y, k.y.z, 0, 0, 1});
-  text += "distortion_model: " + lens.model + "\n" + yaml_matrix("distortion_coefficients", 1, lens.coefficients);
-  text += yaml_matrix("rectification_matrix", 3, {1, 0, 0, 0, 1, 0, 0, 0, 1});
-  text += yaml_matrix("projection_matrix", 3,
-                      is_pinhole ? std::vector{k.x.x, k.x.y, k.x.z, t.x, k.y.x, k.y.y, k.y.z, t.y, 0., 0., 1., t.z}
-                                 : std::vector<double>(12));
+  text += camera_info_fields(stored.camera, name, {}, stored);
   // ROS ignores this key. As its R, it would turn the picture a second time.
-  if (const Mat3& r = view.source_from_view; r != Mat3{}) {
-    text += yaml_matrix("source_from_view", 3, {r.x.x, r.x.y, r.x.z, r.y.x, r.y.y, r.y.z, r.z.x, r.z.y, r.z.z});
-  }
+  if (view.source_from_view != Mat3{}) text += yaml_matrix("source_from_view", view.source_from_view);
   return text;
+}
+
+std::string calibration_info_text(const Eye& eye, const std::string& name) {
+  return camera_info_fields(eye.source, name, transposed(eye.view.source_from_view), eye.view);
 }
 
 }  // namespace undistort

@@ -12,6 +12,9 @@ namespace undistort {
 // `quarter_turns` are those that make the stored frames upright.
 std::string camera_info_text(const View& view, const std::string& name, int quarter_turns);
 
+// A real camera as ROS's own calibration writes it, with the pinhole view as R and P.
+std::string calibration_info_text(const Eye& eye, const std::string& name);
+
 // The K in that file, row by row, if it is a pinhole's and describes the stored frames.
 std::optional<std::array<double, 9>> stored_camera_matrix(const View& view, int quarter_turns);
 

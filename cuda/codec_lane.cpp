@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "cuda/runtime.h"
-#include "cuda/shared_library.h"
 #include "cuda/unpack_kernel.h"
+#include "warp/shared_library.h"
 
 namespace undistort::cuda {
 namespace {

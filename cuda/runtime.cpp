@@ -4,8 +4,8 @@
 
 #include <cstring>
 
-#include "cuda/shared_library.h"
 #include "warp/error.h"
+#include "warp/shared_library.h"
 
 namespace undistort::cuda {
 

@@ -15,12 +15,18 @@ if(UNDISTORT_VIDEO)
   find_package(nlohmann_json REQUIRED)
 
   undistort_sources(sources)
-  list(FILTER sources EXCLUDE REGEX "/pipeline/(engine|frame_stream|tensor|undistorter)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/pipeline/((engine|frame_stream|tensor|undistorter)\\.cpp$|calibrate/)")
   undistort_library(video ${sources})
   target_link_libraries(undistort_video PUBLIC undistort::core
                         PRIVATE PkgConfig::FFMPEG PkgConfig::STILLS PkgConfig::SDL nlohmann_json::nlohmann_json
                                 PkgConfig::PARSERS ${CMAKE_DL_LIBS})
   if(UNDISTORT_SANITIZE)
     target_sources(undistort_video INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cmake/sanitizer_suppressions.cpp>)
+  endif()
+
+  if(UNDISTORT_HAS_OPENCV AND NOT SKBUILD)
+    add_subdirectory(calibrate)
+  elseif(NOT SKBUILD)
+    message(WARNING "OpenCV with its ArUco module was not found, so this build cannot calibrate")
   endif()
 endif()

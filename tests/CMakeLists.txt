@@ -1,16 +1,6 @@
-# OpenCV's Debian CMake package comes only with all its modules, so its three that we use are found one by one.
-find_path(OPENCV_INCLUDE_DIR opencv2/core.hpp PATH_SUFFIXES opencv5 opencv4 REQUIRED)
-add_library(opencv_oracle INTERFACE)
-target_include_directories(opencv_oracle SYSTEM INTERFACE ${OPENCV_INCLUDE_DIR})
-if(OPENCV_INCLUDE_DIR MATCHES "opencv5")
-  set(opencv_modules core imgproc geometry calib stereo objdetect)
-else()
-  set(opencv_modules core imgproc calib3d)
+if(NOT UNDISTORT_HAS_OPENCV)
+  message(FATAL_ERROR "The tests and benchmarks need OpenCV with its ArUco module; tests/run installs it")
 endif()
-foreach(module IN LISTS opencv_modules)
-  find_library(OPENCV_${module} opencv_${module} REQUIRED)
-  target_link_libraries(opencv_oracle INTERFACE ${OPENCV_${module}})
-endforeach()
 
 if(UNDISTORT_BENCHMARKS)
   add_subdirectory(bench)
@@ -54,7 +44,7 @@ if(UNDISTORT_VIDEO)
   add_library(examples OBJECT EXCLUDE_FROM_ALL ${examples})
   undistort_configure(examples)
   set_target_properties(examples PROPERTIES UNITY_BUILD OFF)
-  target_link_libraries(examples PRIVATE undistort::video opencv_oracle)
+  target_link_libraries(examples PRIVATE undistort::video opencv)
 endif()
 
 # Programs that are built without a sanitizer cannot load libraries that have one.

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "cuda/shared_library.h"
 #include "warp/image.h"
+#include "warp/shared_library.h"
 
 namespace undistort::cuda {
 

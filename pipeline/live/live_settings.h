@@ -31,4 +31,7 @@ struct LiveSettings : RunSettings {
   NetworkSettings network;
 };
 
+// The duration, the segments, the timeout and the rate. Throws UsageError.
+void check_live_times(const LiveSettings& settings);
+
 }  // namespace undistort

@@ -29,15 +29,7 @@ constexpr double grace_on_stop = 0.25;
 constexpr double grace_after_cut = 0.4;
 
 void check_live_settings(const LiveSettings& settings) {
-  const auto check_seconds = [](std::optional<double> seconds, const char* option, double least) {
-    if (seconds && !(*seconds >= least && *seconds <= 1e9)) {
-      throw UsageError(fmt::format("{} must be from {:g} to 1e9 seconds", option, least));
-    }
-  };
-  check_seconds(settings.duration, "--duration", 0.001);
-  check_seconds(settings.segment, "--segment", 1);
-  check_seconds(settings.network.timeout, "--timeout", 0.1);
-  requested_rate(settings);
+  check_live_times(settings);
   if (settings.outputs.empty() && !settings.display) throw UsageError("give an output with -o, or --display");
 
   OutputClaims claims;

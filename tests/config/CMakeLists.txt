@@ -1,1 +1,1 @@
-undistort_tests(config_tests opencv_oracle PkgConfig::PARSERS)
+undistort_tests(config_tests opencv PkgConfig::PARSERS)

@@ -1,2 +1,2 @@
 find_package(rapidcheck REQUIRED)
-undistort_tests(warp_tests opencv_oracle rapidcheck)
+undistort_tests(warp_tests opencv rapidcheck)

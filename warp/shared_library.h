@@ -6,7 +6,7 @@
 
 #include "warp/error.h"
 
-namespace undistort::cuda {
+namespace undistort {
 
 // A library that the program runs without. Once loaded it stays, as NVIDIA's libraries expect.
 class SharedLibrary {
@@ -27,4 +27,4 @@ class SharedLibrary {
   void* handle_;
 };
 
-}  // namespace undistort::cuda
+}  // namespace undistort

@@ -1,0 +1,168 @@
+#include "pipeline/calibrate/fit/lens_fit.h"
+
+#include "pipeline/calibrate/fit/board_pose.h"
+#include "warp/error.h"
+#include "warp/thread_pool.h"
+
+namespace undistort {
+namespace {
+
+// In the order of preference: fewer coefficients, and then the model that more programs read.
+constexpr std::array<LensForm, 5> lens_forms{
+    {{"radtan", 4}, {"radtan", 5}, {"fisheye", 2}, {"fisheye", 4}, {"radtan", 8}}};
+constexpr int fold_count = 4;
+
+class LensFitter {
+ public:
+  LensFitter(const Sightings& views, const LensFitSetup& setup) : all_(views), setup_(setup) {
+    fit_.views = views;
+    for (const LensForm form : lens_forms) fit_.models.push_back({form});
+  }
+
+  LensFit run() {
+    Camera best = rough_camera(all_, setup_.size);
+    // A view that is read wrongly could lead the solvers astray for good.
+    drop_outliers(best, 4);
+    for (int round = 0; round < 4; ++round) {
+      best = fit_all(best);
+      if (round == 3 || !drop_outliers(best, 1)) break;
+    }
+    std::erase_if(fit_.models, [&](const ModelFit& model) {
+      return setup_.model && (model.form.model == "fisheye") != (setup_.model == ModelChoice::fisheye);
+    });
+    hold_out();
+    return std::move(fit_);
+  }
+
+ private:
+  std::optional<Camera> solve(LensForm form, const Sightings& views, const Camera& start) const {
+    if (setup_.stop.stop_requested()) throw Error("interrupted");
+    return solve_lens(form, views, start);
+  }
+
+  // A solver that starts far off may stop early, with poses that it found through the wrong lens.
+  ModelFit converged(LensForm form, const Camera& start) const {
+    ModelFit fit{form};
+    for (int attempt = 0; attempt < 4; ++attempt) {
+      const std::optional<Camera> camera = solve(form, fit_.views, fit.camera.value_or(start));
+      const double error = camera ? root_mean_square(corner_errors(*camera, fit_.views)) : unbounded_error;
+      if (!(error < 0.99 * fit.error)) break;
+      fit = {form, camera, error};
+    }
+    return fit;
+  }
+
+  // Each model starts from the simpler one of its kind. Returns the closest fit so far.
+  Camera fit_all(const Camera& start) {
+    pool_.for_each(2, [&](int kind) {
+      Camera from = start;
+      for (ModelFit& model : fit_.models) {
+        if ((model.form.model == "fisheye") != (kind == 1)) continue;
+        model = converged(model.form, from);
+        if (model.camera) from = *model.camera;
+      }
+    });
+    const ModelFit& best = *std::ranges::min_element(fit_.models, {}, &ModelFit::error);
+    return best.error < root_mean_square(corner_errors(start, fit_.views)) && best.camera ? *best.camera : start;
+  }
+
+  // Every view is judged anew. Returns whether that changed anything.
+  bool drop_outliers(const Camera& camera, double leniency) {
+    const double limit = leniency * outlier_limit(corner_errors(camera, all_));
+    LensFit next{.models = fit_.models};
+    for (const Sighting& view : all_) {
+      std::optional<Sighting> kept = without_outliers(view, corner_errors(camera, view), limit);
+      if (kept) {
+        next.dropped_corners += view.size() - kept->size();
+        next.views.push_back(std::move(*kept));
+      } else {
+        next.dropped_views.push_back(view.name);
+      }
+    }
+    const bool is_same = next.dropped_views == fit_.dropped_views && next.dropped_corners == fit_.dropped_corners;
+    fit_ = std::move(next);
+    return !is_same;
+  }
+
+  void hold_out() {
+    struct Trial {
+      std::vector<double> errors{unbounded_error};
+      double focal = no_value;
+    };
+    std::vector<Trial> trials(fit_.models.size() * fold_count);
+    pool_.for_each(static_cast<int>(trials.size()), [&](int index) {
+      const ModelFit& model = fit_.models[index / fold_count];
+      if (!model.camera) return;
+      std::array<Sightings, 2> parts;
+      for (int i = 0; i < std::ssize(fit_.views); ++i)
+        parts[i % fold_count == index % fold_count].push_back(fit_.views[i]);
+      if (const std::optional<Camera> camera = solve(model.form, parts[0], *model.camera)) {
+        trials[index] = {corner_errors(*camera, parts[1]), camera->focal_length().x};
+      }
+    });
+
+    auto trial = trials.begin();
+    for (ModelFit& model : fit_.models) {
+      std::vector<double> errors;
+      std::vector<double> changes;
+      for (int fold = 0; fold < fold_count; ++fold, ++trial) {
+        errors.insert(errors.end(), trial->errors.begin(), trial->errors.end());
+        if (model.camera) changes.push_back(trial->focal / model.camera->focal_length().x - 1);
+      }
+      model.held_out_error = root_mean_square(errors);
+      // The jackknife's estimate.
+      model.focal_uncertainty = std::sqrt(fold_count - 1) * root_mean_square(changes);
+      model.folds = model.camera &&
+                    folds_in_picture(*model.camera, model.form.model == "fisheye" ? setup_.image_circle : std::nullopt);
+    }
+  }
+
+  const Sightings& all_;
+  const LensFitSetup& setup_;
+  LensFit fit_;
+  ThreadPool pool_;
+};
+
+}  // namespace
+
+LensFit fit_lens(const Sightings& views, const LensFitSetup& setup) { return LensFitter(views, setup).run(); }
+
+std::optional<std::size_t> choose_model(const std::vector<LensFit>& fits) {
+  // More coefficients are wilder where the board has not been, so they must earn their place.
+  constexpr double needed_share = 0.97;
+  std::optional<std::size_t> chosen;
+  double least = unbounded_error;
+  for (std::size_t i = 0; i < fits[0].models.size(); ++i) {
+    double error = 0;
+    for (const LensFit& fit : fits) error += fit.models[i].is_sound() ? fit.models[i].held_out_error : unbounded_error;
+    if (error < needed_share * least) std::tie(chosen, least) = std::pair(i, error);
+  }
+  return chosen;
+}
+
+// A lens's domain has no holes, so the picture's rim tells.
+bool folds_in_picture(const Camera& camera, std::optional<double> image_circle) {
+  constexpr int steps = 64;
+  const Vec2 middle = frame_center(camera.size());
+  double widest = 0;
+  for (int step = 0; step <= steps; ++step) {
+    const double along = 2.0 * step / steps - 1;
+    for (const Vec2 side : {Vec2{along, -1}, {along, 1}, {-1, along}, {1, along}}) {
+      const Vec2 out{side.x * middle.x, side.y * middle.y};
+      const Vec3 ray = camera.unproject(middle + out * std::min(1.0, image_circle.value_or(norm(out)) / norm(out)));
+      if (!is_finite(ray)) return true;
+      widest = std::max(widest, angle_between(ray, {0, 0, 1}));
+    }
+  }
+  return std::ranges::any_of(camera.lens().bridged_rings(), [&](Annulus ring) { return ring.low < widest; });
+}
+
+double outlier_limit(const std::vector<double>& errors) { return std::max(5 * median(errors), 0.5); }
+
+std::optional<Sighting> without_outliers(const Sighting& view, const std::vector<double>& errors, double most_error) {
+  Sighting kept = view.where([&](std::size_t i) { return errors[i] <= most_error; });
+  if (!kept.is_usable() || kept.size() < 0.75 * view.size()) return std::nullopt;
+  return kept;
+}
+
+}  // namespace undistort

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <stop_token>
+
+#include "config/geometry_settings.h"
+#include "pipeline/calibrate/fit/lens_solver.h"
+#include "pipeline/calibrate/statistics.h"
+
+namespace undistort {
+
+struct ModelFit {
+  LensForm form;
+  std::optional<Camera> camera{};
+  // RMS pixels: of the views that it was fitted to, and of each when the fit was made without it.
+  double error = unbounded_error;
+  double held_out_error = unbounded_error;
+  double focal_uncertainty = unbounded_error;  // A standard deviation, as a share.
+  bool folds = false;                          // Within the picture.
+
+  bool is_sound() const { return camera && !folds && held_out_error < unbounded_error; }
+};
+
+struct LensFit {
+  Sightings views;  // Without outliers.
+  std::vector<std::string> dropped_views;
+  std::size_t dropped_corners = 0;  // Of the other views.
+  std::vector<ModelFit> models;     // Simplest first.
+};
+
+struct LensFitSetup {
+  Size size;
+  std::optional<double> image_circle{};  // The radius beyond which the frame is dark.
+  std::optional<ModelChoice> model{};
+  std::stop_token stop{};
+};
+
+// Drops outliers, and fits each model. Throws Error on a request to stop.
+LensFit fit_lens(const Sightings& views, const LensFitSetup& setup);
+
+// The index of the model that serves all these cameras best; nothing if none is sound for all.
+std::optional<std::size_t> choose_model(const std::vector<LensFit>& fits);
+
+// Whether the lens turns back on itself, or has a pole, within the frame or the part of it that is in the circle.
+bool folds_in_picture(const Camera& camera, std::optional<double> image_circle);
+
+// The corners of a view that are within `most_error` pixels; nothing if many are not.
+std::optional<Sighting> without_outliers(const Sighting& view, const std::vector<double>& errors, double most_error);
+// That limit, from all errors.
+double outlier_limit(const std::vector<double>& errors);
+
+}  // namespace undistort

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "pipeline/calibrate/board/sighting.h"
+#include "warp/lens/camera.h"
+
+namespace undistort {
+
+inline constexpr std::size_t fewest_pair_moments = 4;
+
+struct PairFit {
+  std::size_t shared_moments = 0;  // At which both cameras saw the board.
+  std::size_t used_moments = 0;
+  bool is_one_camera = false;
+  Pose right_from_left;  // In squares.
+  // RMS pixels between the rows of a corner's two rectified positions, over the moments that are no outliers.
+  double row_error = 0;
+};
+
+// How two calibrated cameras stand to each other. `turns_alike` is for a board that looks the same when it is turned.
+// No moments are used if too few agree.
+PairFit fit_pair(const std::array<Camera, 2>& cameras, const std::array<Sightings, 2>& sightings, Size corners,
+                 bool turns_alike);
+
+}  // namespace undistort
