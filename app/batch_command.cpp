@@ -45,7 +45,7 @@ void add_group_options(CLI::App& command, BatchGroup& group) {
   add_word_option<Stereo, Stereo>(
       command, "--stereo", settings.geometry.stereo,
       {{"left", Stereo::left}, {"right", Stereo::right}, {"side-by-side", Stereo::side_by_side}},
-      "Rectify a pair, of which the inputs show this");
+      "Rectify a pair: the camera that took all the inputs; run once for each");
   command.add_flag("--masks", group.writes_masks,
                    "Beside each camera file, a picture that is white where there is no fill");
   add_batch_path(command, "--image-folder", group.image_folder, "DIR", "A COLMAP model's images (default: images)");

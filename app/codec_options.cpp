@@ -6,6 +6,7 @@
 namespace undistort::app {
 
 void add_codec_options(CLI::App& command, RunSettings& settings) {
+  const HelpSection section(command, "Codecs");
   using Words = std::vector<std::string>;
   EncodeSettings& encode = settings.encode;
   const std::vector<std::pair<std::string, DecoderChoice>> decoders = {

@@ -57,7 +57,8 @@ void add_common_options(CLI::App& command, const std::string& example) {
   const auto set_level = [](const std::string& name) { logger().set_level(spdlog::level::from_str(name)); };
   command.add_flag_function("-q,--quiet", set_quiet, "Print only warnings and errors");
   command.add_option_function<std::string>("--log-level", set_level, "How much to print; debug adds FFmpeg's own log")
-      ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
+      ->check(CLI::IsMember({"debug", "info", "warning", "error"}).description(""))
+      ->type_name("debug|info|warning|error");
 }
 
 }  // namespace undistort::app

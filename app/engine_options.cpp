@@ -4,6 +4,7 @@
 namespace undistort::app {
 
 void add_engine_options(CLI::App& command, EngineSettings& settings) {
+  const HelpSection section(command, "The engine");
   using enum Interpolation;
   const std::vector<std::pair<std::string, Interpolation>> filters = {
       {"nearest", nearest}, {"linear", linear}, {"cubic", cubic}, {"lanczos", lanczos}};

@@ -23,7 +23,10 @@ struct FileArguments {
 FileSettings file_settings(const FileArguments& arguments) {
   FileSettings settings = arguments.settings;
   const std::size_t count = arguments.inputs.size();
-  if (count > (arguments.stereo ? 2 : 1)) throw UsageError("give one input, or two with --stereo");
+  if (count > 1 && !arguments.stereo)
+    throw UsageError("give one input, or two with --stereo; `undistort batch` takes many");
+  if (count > 2)
+    throw UsageError("'" + arguments.inputs[2] + "' would be a third input; repeat -c and -o for each of their files");
   if (arguments.outputs.size() != count) throw UsageError("give one -o for each input");
   if (!arguments.masks.empty() && arguments.masks.size() != count) throw UsageError("give one --mask for each input");
   for (std::size_t i = 0; i < count; ++i) {

@@ -11,15 +11,15 @@ namespace undistort::app {
 namespace {
 
 void add_calibration_options(CLI::App& command, GeometrySettings& settings, const std::string& positional) {
+  const HelpSection section(command, "The calibration");
   const auto set_files = [&settings](const std::vector<std::string>& paths) {
     if (paths.size() > 2) throw CLI::ValidationError("-c", "takes one file, or two for a stereo pair");
     settings.calibration = paths.front();
     if (paths.size() == 2) settings.second_calibration = paths.back();
   };
   command
-      .add_option_function<std::vector<std::string>>(
-          positional + "-c,--calibration", set_files,
-          "The calibration, in any known format; twice for a pair that is in two files")
+      .add_option_function<std::vector<std::string>>(positional + "-c,--calibration", set_files,
+                                                     "The calibration, in any known format; a pair may be in two files")
       ->allow_extra_args(!positional.empty())
       ->type_name("FILE");
   command
@@ -31,11 +31,14 @@ void add_calibration_options(CLI::App& command, GeometrySettings& settings, cons
   add_size_option(command, "--calibration-size", settings.calibration_size, "The picture size that it was made at");
   add_word_option<AspectChange, AspectChange>(
       command, "--aspect-change", settings.aspect_change,
-      {{"cropped", AspectChange::cropped}, {"stretched", AspectChange::stretched}},
-      "How the camera made frames of another aspect ratio than the calibration's");
+      {{"cropped", AspectChange::cropped},
+       {"extended", AspectChange::extended},
+       {"stretched", AspectChange::stretched}},
+      "Frames of another shape show less than the calibration's, more, or the same");
 }
 
 void add_view_options(CLI::App& command, GeometrySettings& settings) {
+  const HelpSection section(command, "The view");
   ViewOptions& view = settings.view;
   const auto set_view = [&settings](const std::string& word) {
     const std::map<std::string, Framing> framings{
@@ -49,9 +52,10 @@ void add_view_options(CLI::App& command, GeometrySettings& settings) {
     }
   };
   command
-      .add_option_function<std::string>("--view", set_view,
-                                        "crop: no fill; full: all the picture; same: the lens's focal length; or a "
-                                        "file's pinhole camera. Default: the calibration's own output, or else crop")
+      .add_option_function<std::string>(
+          "--view", set_view,
+          "With no black border, with all the picture, at the lens's focal length, or as\n"
+          "a file's camera (default: the calibration's own view, or else crop)")
       ->type_name("crop|full|same|FILE");
   command
       .add_option_function<double>(

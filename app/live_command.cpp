@@ -33,7 +33,10 @@ int announce(const LiveReport& report) {
   logger().info("{} frames in {:.1f} s, {}", stats.frames, stats.seconds, describe_live(report, stats.fps()));
   const auto failed =
       std::ranges::count_if(report.outputs, [](const OutputReport& output) { return !output.failure.empty(); });
-  if (failed == std::ssize(report.outputs)) return exit_failed;
+  if (failed == std::ssize(report.outputs)) {
+    logger().error("every output has failed");
+    return exit_failed;
+  }
   return failed > 0 || report.has_damaged_file ? exit_damaged : exit_complete;
 }
 
@@ -81,6 +84,8 @@ void add_live_command(CLI::App& program) {
       ->type_name("NAME");
   add_codec_options(command, settings);
   command.get_option("--codec")->description("FFmpeg's encoder (default: libx264)");
+  command.get_option("--pix-fmt")
+      ->description("FFmpeg's pixel format (default: the input's, but 8-bit 4:2:0 for streams)");
   add_engine_options(command, settings.engine);
   command.add_option("--stats", settings.stats, "Write the run's rates, delays and drops as JSON")->type_name("FILE");
   add_common_options(command, "live /dev/video0 -c camera.yaml --display -o recording.mkv");

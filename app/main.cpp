@@ -17,7 +17,9 @@ int run_command(int argc, char** argv) {
   CLI::App program("Removes lens distortion from video and pictures.", "undistort");
   program.set_version_flag("--version", "undistort " UNDISTORT_VERSION);
   program.require_subcommand(0, 1);
-  program.footer("Example: undistort file in.mp4 -c camera.yaml -o out.mp4\nEach command has a --help of its own.");
+  program.footer(
+      "Example: undistort file in.mp4 -c camera.yaml -o out.mp4\nEach command has a --help of its own. The manual is "
+      "in docs/, which is installed in share/doc/undistort.");
   add_config_option(program);
   add_file_command(program);
   add_live_command(program);
@@ -37,6 +39,9 @@ int run_command(int argc, char** argv) {
   } catch (const CLI::ConfigError& error) {
     throw UsageError(program.get_config_ptr()->as<std::string>() + ": " + error.what());
   } catch (const CLI::ParseError& error) {
+    if (program.get_subcommands().empty() && dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr) {
+      throw UsageError("begin with a command, as in `undistort file in.mp4 -c camera.yaml -o out.mp4` (see --help)");
+    }
     throw UsageError(std::string(error.what()) + " (see --help)");
   }
   if (program.get_subcommands().empty()) {

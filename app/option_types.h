@@ -18,8 +18,28 @@ CLI::Option* add_word_option(CLI::App& command, const std::string& name, Target&
       if (word.first == given) target = word.second;
     }
   };
-  return command.add_option_function<std::string>(name, set, help)->check(CLI::IsMember(words));
+  std::string choices;
+  for (const auto& word : words) choices.append(choices.empty() ? "" : "|").append(word.first);
+  return command.add_option_function<std::string>(name, set, help)
+      ->check(CLI::IsMember(words).description(""))
+      ->type_name(choices);
 }
+
+// While it lives, new options are listed under this heading.
+class HelpSection {
+ public:
+  HelpSection(CLI::App& command, const std::string& heading)
+      : defaults_(*command.option_defaults()), before_(defaults_.get_group()) {
+    defaults_.group(heading);
+  }
+  ~HelpSection() { defaults_.group(before_); }
+  HelpSection(const HelpSection&) = delete;
+  HelpSection& operator=(const HelpSection&) = delete;
+
+ private:
+  CLI::OptionDefaults& defaults_;
+  std::string before_;
+};
 
 // An option that takes WxH.
 void add_size_option(CLI::App& command, const std::string& name, std::optional<Size>& size, const std::string& help);

@@ -4,6 +4,7 @@
 namespace undistort::app {
 
 void add_source_options(CLI::App& command, LiveSettings& settings) {
+  const HelpSection section(command, "Cameras and streams");
   command
       .add_option(
           "--input-format", settings.input_format,

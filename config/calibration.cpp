@@ -89,7 +89,7 @@ ReadFile read_one_file(std::string bytes) {
     parse_npz(bytes, *file.tree);
   } else {
     if (try_readers<std::string_view>({{"COLMAP", read_colmap_binary}}, bytes, file)) return file;
-    if (bytes.starts_with("\x1F\x8B")) throw UsageError("it is compressed; unpack it with gunzip");
+    if (bytes.starts_with("\x1F\x8B")) throw UsageError("it is compressed; unpack it with tar xf or gunzip");
     if (bytes.starts_with('\x80'))
       throw UsageError("a Python pickle cannot be read safely; save its arrays with numpy.savez");
     const std::string text = decode_text(std::move(bytes));

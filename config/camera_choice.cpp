@@ -13,7 +13,7 @@ namespace {
 using Records = std::vector<CameraRecord>;
 
 std::string list_cameras(const Records& cameras) {
-  constexpr std::size_t most = 12;
+  const std::size_t most = cameras.back().is_alternative ? 3 : 12;
   std::string list;
   for (std::size_t i = 0; i < std::min(cameras.size(), most); ++i) {
     const CameraRecord& camera = cameras[i];
@@ -26,6 +26,18 @@ std::string list_cameras(const Records& cameras) {
 
 bool same_camera(const CameraRecord& a, const CameraRecord& b) {
   return a.lens == b.lens && a.matrix == b.matrix && a.size == b.size && a.view == b.view;
+}
+
+// A mode's identifier ends with its stabilisation. Of the modes that share one, those of the profile's shape are alike.
+const CameraRecord* mode_ending_with(const Records& cameras, std::string_view ending) {
+  const CameraRecord* found = nullptr;
+  for (const CameraRecord& mode : cameras) {
+    if (!mode.is_alternative || mode.size != cameras[0].size || !mode.name.ends_with("-" + std::string(ending)))
+      continue;
+    if (found != nullptr && !same_camera(*found, mode)) return nullptr;
+    found = &mode;
+  }
+  return found;
 }
 
 // A name comes before an index, since COLMAP's names are numbers.
@@ -42,6 +54,7 @@ const CameraRecord& camera_called(const Records& cameras, std::string_view name)
   for (std::size_t i = 0; i < cameras.size() && found == nullptr; ++i) {
     if (name == std::to_string(i)) found = &cameras[i];
   }
+  if (found == nullptr) found = mode_ending_with(cameras, name);
   if (found != nullptr) return *found;
   throw UsageError(fmt::format("--camera '{}' is none of its cameras: {}", printable(name), list_cameras(cameras)));
 }
@@ -52,14 +65,22 @@ const CameraRecord& one_camera(const Records& cameras, const std::string& name) 
                   [&](const auto& c) { return c.is_alternative || same_camera(c, cameras[0]); })) {
     return cameras[0];
   }
-  throw UsageError(fmt::format("it has {} different cameras; choose one with --camera NAME or an index from 0: {}",
-                               cameras.size(), list_cameras(cameras)));
+  throw UsageError(fmt::format("it has {} different cameras; choose one with --camera NAME or an index from 0{}: {}",
+                               cameras.size(), cameras.size() == 2 ? ", or rectify them with --stereo" : "",
+                               list_cameras(cameras)));
 }
 
 Records two_cameras(const Records& cameras, const std::string& names) {
   if (cameras.size() < 2)
     throw UsageError("--stereo needs two cameras, and it has one; give the other with a second -c");
-  if (names.empty() && cameras.size() == 2) return cameras;
+  if (names.empty() && cameras.size() == 2) {
+    const std::optional<DefinedView>& first = cameras[0].view;
+    const std::optional<DefinedView>& second = cameras[1].view;
+    if (first && second && first->translation.x < 0 && second->translation == Vec3{}) {
+      throw UsageError("the first has the baseline in its P, and so is the right camera; give the left one first");
+    }
+    return cameras;
+  }
   const std::vector<std::string_view> pair = split(names, ",");
   if (pair.size() != 2) throw UsageError("choose the pair with --camera LEFT,RIGHT: " + list_cameras(cameras));
   return {camera_called(cameras, pair[0]), camera_called(cameras, pair[1])};
@@ -79,9 +100,22 @@ void settle_model(LensSpec& lens, ModelChoice choice) {
   }
 }
 
+// As a share of each side.
+Vec2 place_in_frame(Vec2 point, Size size) { return {(point.x + 0.5) / size.width, (point.y + 0.5) / size.height}; }
+
+// --calibration-size says what the numbers are for, and is easily taken for the size to rescale them to.
+void check_given_size(const CameraRecord& record, Size given) {
+  const Vec2 share = place_in_frame(record.matrix.offset, given);
+  if (record.fits_any_size || record.size == given || std::max(share.x, share.y) < 1) return;
+  throw UsageError(
+      fmt::format("its principal point lies outside --calibration-size {}, which is the size that the calibration "
+                  "was made at, not that of the frames",
+                  to_string(given)));
+}
+
 // Numbers that were made for another resolution put the principal point towards one corner, or outside.
 void check_stated_size(Vec2 center, Size size) {
-  const Vec2 share{(center.x + 0.5) / size.width, (center.y + 0.5) / size.height};
+  const Vec2 share = place_in_frame(center, size);
   const double low = std::min(share.x, share.y);
   const double high = std::max(share.x, share.y);
   if (low > 0 && high < 1 && high > 0.3 && low < 0.7) return;
@@ -119,6 +153,7 @@ std::vector<ChosenCamera> choose_cameras(const Calibration& calibration, const G
     if (!record.problem.empty()) throw UsageError(record.problem);
     settle_model(record.lens, settings.model);
     if (settings.calibration_size) {
+      check_given_size(record, *settings.calibration_size);
       record.size = settings.calibration_size;
     } else if (record.size && !record.fits_any_size) {
       check_stated_size(record.matrix.offset, *record.size);

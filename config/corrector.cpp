@@ -80,7 +80,8 @@ struct Corrector::State {
               placement};
     }
 
-    const Setup setup = rig->setup(picture_in(frame));
+    const auto set_up = [&] { return rig->setup(picture_in(frame)); };
+    const Setup setup = is_side_by_side() ? naming_errors("--stereo splits one input into halves", set_up) : set_up();
     const int turns = setup.placement.quarter_turns;
     Correction correction{.focal_ratio = stored_focal_ratio(setup.eyes[0], turns),
                           .field_of_view = degrees_across(setup.eyes[0].view.camera)};

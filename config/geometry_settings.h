@@ -21,7 +21,7 @@ enum class Stereo : std::uint8_t { off, left, right, side_by_side };
 enum class ModelChoice : std::uint8_t { from_file, radtan, fisheye };
 
 // How the camera made frames of another aspect ratio than its calibration's. If that is unknown, they are refused.
-enum class AspectChange : std::uint8_t { unknown, cropped, stretched };
+enum class AspectChange : std::uint8_t { unknown, cropped, stretched, extended };
 
 // A calibration as OpenCV gives it.
 struct Intrinsics {

@@ -6,6 +6,17 @@
 #include "warp/view/reframing.h"
 
 namespace undistort {
+namespace {
+
+std::string likely_cause(Size calibrated, Size frame) {
+  if (same_aspect(turned(calibrated, 1), frame))
+    return "if they were turned, turn them back or give them a rotation flag; or else ";
+  if (same_aspect({2 * calibrated.width, calibrated.height}, frame))
+    return "a pair side by side needs --stereo; or else ";
+  return "";
+}
+
+}  // namespace
 
 Affine2 Placement::stored_from_calibrated() const { return turning(upright, -quarter_turns) * upright_from_calibrated; }
 
@@ -32,11 +43,13 @@ Placement place(Size calibrated, FrameShape frame, AspectChange aspect_change) {
     placement.upright_from_calibrated = stretching(calibrated, placement.upright);
   } else if (aspect_change == AspectChange::cropped) {
     placement.upright_from_calibrated = cropping(calibrated, placement.upright);
+  } else if (aspect_change == AspectChange::extended) {
+    placement.upright_from_calibrated = extending(calibrated, placement.upright);
   } else {
-    throw UsageError(
-        fmt::format("it is for {} frames, and {} frames have another aspect ratio; say how the camera made them with "
-                    "--aspect-change cropped or --aspect-change stretched, or correct the size with --calibration-size",
-                    to_string(calibrated), to_string(frame.size)));
+    throw UsageError(fmt::format(
+        "it is for {} frames, and {} frames have another aspect ratio; {}use a calibration of that mode, or give "
+        "--aspect-change cropped if they show less, extended if they show more, or stretched if they show the same",
+        to_string(calibrated), to_string(frame.size), likely_cause(calibrated, frame.size)));
   }
   return placement;
 }

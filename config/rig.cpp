@@ -111,6 +111,12 @@ std::vector<std::string> Rig::notes() const {
 }
 
 void Rig::report() const {
+  const std::optional<DefinedView>& view = camera().record.view;
+  const bool is_of_pair = view && (view->source_from_view != Mat3{} || view->translation != Vec3{});
+  if (is_of_pair && cameras_.size() == 1 && !uses_defined_view() && !view_camera_) {
+    logger().warn("{}: this view replaces its stereo rectification; --stereo with both cameras keeps rows matched",
+                  origin_);
+  }
   for (const std::string& note : notes()) logger().info("{}: {}", origin_, note);
 }
 

@@ -24,6 +24,10 @@ std::filesystem::path partial_name(const std::filesystem::path& path, int attemp
 }  // namespace
 
 void fail_to_write(const std::filesystem::path& name, int error) {
+  std::error_code ignored;
+  if (error == ENOENT && name.has_parent_path() && !std::filesystem::exists(name.parent_path(), ignored)) {
+    throw Error(name.string() + ": cannot write: the folder " + name.parent_path().string() + " does not exist");
+  }
   throw Error(name.string() + ": cannot write: " + std::generic_category().message(error));
 }
 

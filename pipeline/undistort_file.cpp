@@ -44,6 +44,7 @@ struct Route {
   Correction correction;
   std::unique_ptr<Sink> sink;
   std::vector<OutputFile> companions;  // Camera files and the mask.
+  std::int64_t frames = 0;
 
   explicit Route(const FileRoute& route) : files(route) {}
   const AVFrame& first_frame() const { return *opening.back().frame; }
@@ -90,7 +91,7 @@ class FileRun {
     for (Route& route : routes_) {
       stages.push_back({*route.source, std::move(route.opening), *route.engine, route.ring, *route.sink,
                         route.correction.output_size(), settings_.engine.sampling.interpolation, interrupt_.get_token(),
-                        std::bind_front(&FileRun::count_frame, this)});
+                        std::bind_front(&FileRun::count_frame, this, &route)});
     }
     if (preview_) show_in_preview(routes_.front(), stages.front());
     const StagesOutcome outcome = run_stages(stages, abort_);
@@ -172,9 +173,10 @@ class FileRun {
     stages.on_source = std::bind_front(&Preview::offer, &*preview_);
   }
 
-  void count_frame(const StageMilliseconds& costs, double latency_ms) {
+  void count_frame(Route* route, const StageMilliseconds& costs, double latency_ms) {
     const std::lock_guard lock(counting_);
     recorder_.add_frame(costs, latency_ms);
+    ++route->frames;
     ++progress_.frames;
     if (control_.on_progress) control_.on_progress(progress_);
   }
@@ -206,6 +208,10 @@ class FileRun {
       if (control_.batch != nullptr && !read_failure.empty()) throw Error(read_failure);
       report.stats.dropped += route.source->lost_frames();
       std::ranges::move(route.source->damage().lines(route.source->info().name), std::back_inserter(report.damage));
+    }
+    if (routes_.front().frames != routes_.back().frames) {
+      logger().warn("the left input has {} frames and the right one {}, so they may not be in step",
+                    routes_.front().frames, routes_.back().frames);
     }
     if (stats_file_) stats_file_->write(stats_json(report.stats));
     // Whoever sees an output finds its companions.

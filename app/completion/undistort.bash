@@ -10,7 +10,7 @@ _undistort() {
   elif ((COMP_CWORD == 1)); then
     choices=$(sed -n '/^Subcommands:/I,$s/^  \([a-z]\+\).*/\1/p' <<<"$help")
   elif [[ $before =~ ^--[a-z-]+$ ]]; then
-    choices=$(sed -nE "s/^ .*$before ([A-Z]*:\{([^}]*)\}|([a-z|]*)\|FILE).*/\2\3/p" <<<"$help" | tr ',|' '  ')
+    choices=$(sed -nE "s/^ .*$before ([A-Z]*:\{([^}]*)\}|([a-z-]+(\|[a-z-]+)+)).*/\2\3/p" <<<"$help" | tr ',|' '  ')
   fi
   mapfile -t COMPREPLY < <(compgen -W "${choices:-}" -- "$word")
 }

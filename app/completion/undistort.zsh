@@ -9,6 +9,6 @@ if [[ $PREFIX == -* ]]; then
 elif (( CURRENT == 2 )); then
   choices=($(sed -n '/^Subcommands:/I,$s/^  \([a-z]\+\).*/\1/p' <<<$help))
 elif [[ $before =~ '^--[a-z-]+$' ]]; then
-  choices=($(sed -nE "s/^ .*$before ([A-Z]*:\{([^}]*)\}|([a-z|]*)\|FILE).*/\2\3/p" <<<$help | tr ',|' '  '))
+  choices=($(sed -nE "s/^ .*$before ([A-Z]*:\{([^}]*)\}|([a-z-]+(\|[a-z-]+)+)).*/\2\3/p" <<<$help | tr ',|' '  '))
 fi
 compadd -a choices || _files

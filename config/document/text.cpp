@@ -56,6 +56,10 @@ std::string read_bytes(const std::filesystem::path& path, std::uintmax_t max_meg
     bytes.append(block.data(), file.gcount());
     check_size(bytes.size());
   }
+  if (std::filesystem::is_directory(path, has_no_size)) {
+    throw UsageError(
+        "it is a folder, not a file; `undistort batch` takes a whole COLMAP or nerfstudio data set without -c");
+  }
   if (!file.eof()) throw UsageError(std::string("cannot read it: ") + std::strerror(errno));
   return bytes;
 }

@@ -1,6 +1,7 @@
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
+#include <set>
 
 #include "config/document/text.h"
 #include "config/formats/readers.h"
@@ -70,7 +71,7 @@ CameraRecord read_gyroflow_mode(const Field& profile, const Field& mode) {
       .is_alternative = &mode != &profile};
   if (const Field* identifier = mode.find("identifier")) camera.name = identifier->text();
   if (!keeps_center)
-    camera.notes.emplace_back("the principal point is taken to be the frame's centre, as Gyroflow does");
+    camera.notes.emplace_back("the principal point is taken to be the picture's centre, as Gyroflow does");
   if (stretch != Vec2{1, 1}) {
     camera.notes.push_back(
         fmt::format("the profile is for {} frames that are stretched to {}; the output keeps their pixel shape",
@@ -96,12 +97,17 @@ Cameras read_gyroflow(const Field& root) {
   if (const Field* modes = root.find("compatiblesettings")) {
     for (const auto& mode : modes->children()) cameras.push_back(read_gyroflow_mode(root, *mode));
   }
+  std::set<std::string> endings;
   for (const CameraRecord& mode : cameras) {
-    if (mode.matrix == cameras[0].matrix && mode.lens == cameras[0].lens) continue;
-    cameras[0].notes.push_back(
-        "some of the camera's modes crop or stretch the picture; choose one by its identifier, as in --camera " +
-        printable(mode.name, 100));
-    break;
+    const bool differs = mode.matrix != cameras[0].matrix || mode.lens != cameras[0].lens;
+    if (differs && mode.size == cameras[0].size && mode.problem.empty() && endings.size() < 8) {
+      endings.insert(printable(mode.name.substr(mode.name.rfind('-') + 1)));
+    }
+  }
+  if (!endings.empty()) {
+    cameras[0].notes.push_back(fmt::format(
+        "its own mode is used; others, as with stabilisation on, crop or stretch the picture, and need --camera {}",
+        fmt::join(endings, " or ")));
   }
   return cameras;
 }

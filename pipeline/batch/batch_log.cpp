@@ -13,6 +13,12 @@ void BatchLog::tell_of(const BatchFile& file) {
   constexpr int most_failures = 50;
   const FileOutcome& outcome = file.outcome;
   if (outcome.status != FileStatus::failed && outcome.status != FileStatus::damaged) return;
+  constexpr int most_repeats = 3;
+  const int repeats =
+      ++causes_[outcome.message.substr(outcome.message.starts_with(file.input) ? file.input.size() : 0)];
+  if (repeats == most_repeats + 1 && failures_ < most_failures)
+    logger().error("further files with that fault are in the report");
+  if (repeats > most_repeats) return;
   if (++failures_ <= most_failures) logger().error("{}", outcome.message);
   if (failures_ == most_failures + 1) logger().error("further failures are in the report");
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "config/log.h"
@@ -17,6 +18,7 @@ class BatchLog {
 
  private:
   std::set<std::string> notes_;
+  std::map<std::string, int> causes_;
   int failures_ = 0;
 };
 

@@ -61,9 +61,10 @@ void check_output_names(std::vector<BatchFile>& files, const fs::path& output) {
     if (rival != nullptr) {
       const bool differ_in_type =
           fs::path(rival->input).extension() != fs::path(file.input).extension() && rival->name == file.name;
-      throw UsageError(fmt::format("{} and {} would both go to {}; {}, or give each its own output in a manifest",
-                                   rival->input, file.input, (output / file.name).string(),
-                                   differ_in_type ? "let them keep their types" : "name a folder that holds both"));
+      throw UsageError(fmt::format(
+          "{} and {} would both go to {}; {}, or give each its own output in a manifest", rival->input, file.input,
+          (output / file.name).string(),
+          differ_in_type ? "let them keep their types" : "name a folder that holds both, if they are of one camera"));
     }
     if (file.name == "." || !stays_inside(file.name) || is_reserved_by_batch(file.name)) {
       throw UsageError(file.input + ": its output cannot be called " + file.name);

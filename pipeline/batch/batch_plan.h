@@ -4,7 +4,7 @@
 
 #include "config/corrector.h"
 #include "pipeline/batch/batch_settings.h"
-#include "pipeline/batch/media_kind.h"
+#include "pipeline/capture/media_kind.h"
 
 namespace undistort {
 

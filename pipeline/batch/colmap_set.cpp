@@ -84,6 +84,8 @@ std::vector<DataSet> find_colmap_sets(const fs::path& input, const BatchGroup& g
   const std::optional<fs::path> project = find_colmap_project(place->folder);
   const fs::path images = !group.image_folder.empty() || !project ? group.image_folder : *project / "images";
   if (!fs::is_directory(images)) {
+    if (!group.image_folder.empty())
+      throw UsageError("--image-folder: " + fs::absolute(images).string() + " is not a folder");
     throw UsageError(input.string() + ": the folder of its images was not found; name it with --image-folder");
   }
   const fs::path masks = group.mask_folder.empty() ? (images / "../masks").lexically_normal() : group.mask_folder;

@@ -8,6 +8,7 @@ extern "C" {
 #include "pipeline/capture/still_source.h"
 #include "pipeline/capture/video_source.h"
 #include "pipeline/ffmpeg/byte_stream.h"
+#include "pipeline/ffmpeg/url_secrets.h"
 #include "pipeline/name_pattern.h"
 #include "pipeline/stills/still_codec.h"
 #include "warp/error.h"
@@ -89,6 +90,9 @@ std::unique_ptr<Source> open_source(const SourceSetup& setup) {
     throw UsageError(input.string() + ": is a folder; name a file, or a sequence such as frame-%04d.png");
   }
   std::optional<NamePattern> pattern = input_pattern(input);
+  if (!pattern && input.string().find("://") != std::string::npos && !std::filesystem::exists(input, ignored)) {
+    throw Error(public_url(input.string()) + ": is a URL, not a file; `undistort live` reads streams");
+  }
   if (pattern || is_still_file(input)) return std::make_unique<StillSource>(setup, std::move(pattern));
   return std::make_unique<VideoSource>(setup);
 }

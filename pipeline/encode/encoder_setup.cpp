@@ -216,7 +216,7 @@ std::vector<const AVCodec*> named_encoders(const std::string& name) {
   std::vector<const AVCodec*> encoders;
   if (const AVCodec* encoder = avcodec_find_encoder_by_name(name.c_str())) {
     encoders = {encoder};
-  } else if (const AVCodecDescriptor* codec = avcodec_descriptor_get_by_name(name.c_str())) {
+  } else if (const AVCodecDescriptor* codec = avcodec_descriptor_get_by_name(name == "h265" ? "hevc" : name.c_str())) {
     encoders = encoders_for(codec->id);
   }
   if (encoders.empty() || encoders.front()->type != AVMEDIA_TYPE_VIDEO) {

@@ -148,6 +148,8 @@ class LiveRun {
     const Shot shot(clone_frame(frame), optics, 0, 0);
     for (LiveOutput& output : outputs_) output.prepare(shot);
     rehearse(*optics, frame);
+    logger().info("{}: reading {} {}", address_.name().string(), to_string(size_of(frame)),
+                  avcodec_get_name(source_.info().codec));
     first_time_ = frame.pts;
     first.arrived = steady_seconds();
     first.decode_ms = 0;

@@ -169,6 +169,11 @@ TEST_F(FileCommand, AStereoPairGivesTheSameAsOneVideoSideBySide) {
   ffmpeg("-i l.y4m -i r.y4m -lavfi hstack stacked.y4m");
   EXPECT_GE(worst_psnr("pair.y4m", "stacked.y4m"), 55);
   EXPECT_NE(file_content(path() / "l.y4m.camera.yaml"), file_content(path() / "r.y4m.camera.yaml"));
+
+  ffmpeg("-i right.y4m -frames:v 7 short.y4m");
+  EXPECT_THAT(run("left.y4m short.y4m --stereo -c rig.yaml -o a.y4m -o b.y4m").err,
+              HasSubstr("has 10 frames and the right one 7"));
+  expect_refusal("left.y4m --stereo -c rig.yaml -o c.y4m", 2, "splits one input into halves");
 }
 
 TEST_F(FileCommand, CtrlCLeavesAPlayablePartThatSaysSo) {

@@ -189,6 +189,25 @@ TEST_F(CorrectorTest, APairGivesTheSameViewsApartAndSideBySide) {
   }
 }
 
+TEST_F(CorrectorTest, APairInTheWrongOrderIsRefused) {
+  const GeometrySettings settings{.second_calibration = folder.write("left.yaml", plain_ros + ros_rectification),
+                                  .stereo = Stereo::left};
+  EXPECT_THAT(refusal([&] { corrector(settings, plain_ros + replaced(ros_rectification, "318, 0", "318, -38")); }),
+              HasSubstr("give the left one first"));
+}
+
+TEST_F(CorrectorTest, ExtendedFramesHoldTheCalibratedPictureInTheirMiddle) {
+  const Camera camera = corrector({.aspect_change = AspectChange::extended}).eye(Size{320, 320}).source;
+  EXPECT_EQ(camera.focal_length(), (Vec2{200, 205}));
+  EXPECT_EQ(camera.principal_point(), (Vec2{162.25, 157.75}));
+}
+
+TEST_F(CorrectorTest, FramesOfAnotherShapeGetTheirLikelyCause) {
+  EXPECT_THAT(refusal([&] { corrector().fit({{480, 640}}); }), HasSubstr("turned"));
+  EXPECT_THAT(refusal([&] { corrector().fit({{1280, 480}}); }), HasSubstr("side by side"));
+  EXPECT_THAT(refusal_of(plain_ros, {.calibration_size = Size{320, 180}}), HasSubstr("not that of the frames"));
+}
+
 TEST_F(CorrectorTest, AnExportedMapKnowsItsSourcesSize) {
   const Corrector stored({.map = folder.write("map.npy", encode_npy_map(std::array{10.0F, 20.0F}, {1, 1}, vga.size))});
   EXPECT_EQ(source_of(stored.fit(vga), {0, 0}), (Vec2{10, 20}));

@@ -201,3 +201,13 @@ def test_importing_loads_neither_ffmpeg_nor_a_framework():
     assert "libundistort_core" in libraries
     assert not any(name in libraries for name in ("libavcodec", "libSDL", "libtorch"))
     assert undistort.__version__
+
+
+def test_a_camera_for_another_size_than_the_images_comes_with_a_warning(lens, noise):
+    correct = undistort.Undistorter(lens)
+    whole = correct.camera_matrix()
+    correct(noise(120, 160))
+    assert correct.camera_matrix((160, 120))[0, 0] == pytest.approx(whole[0, 0] / 2, rel=0.01)
+    for ask in correct.camera_matrix, correct.valid_mask, lambda: correct.to_output([[1, 2]]):
+        with pytest.warns(UserWarning, match=r"size=\(160, 120\)"):
+            ask()

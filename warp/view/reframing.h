@@ -33,6 +33,12 @@ constexpr Affine2 cropping(Size from, Size to) {
   return scaling(from, to, Vec2{1, 1} * std::max(ratio.x, ratio.y));
 }
 
+// Scales evenly until it fits into the new frame, which shows more on both sides.
+constexpr Affine2 extending(Size from, Size to) {
+  const Vec2 ratio = size_ratio(from, to);
+  return scaling(from, to, Vec2{1, 1} * std::min(ratio.x, ratio.y));
+}
+
 constexpr Size turned(Size size, int quarter_turns) {
   return quarter_turns % 2 == 0 ? size : Size{size.height, size.width};
 }

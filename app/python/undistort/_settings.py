@@ -31,7 +31,7 @@ class Options(TypedDict, total=False):
     camera: str | int | None
     model: Literal["radtan", "fisheye"] | None
     calibration_size: Size | None
-    aspect_change: Literal["cropped", "stretched"] | None
+    aspect_change: Literal["cropped", "extended", "stretched"] | None
     view: Path | None
     fov: float | None
     size: Size | None

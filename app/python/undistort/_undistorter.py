@@ -1,6 +1,7 @@
 import math
 import os
 import threading
+import warnings
 import weakref
 from typing import Any, Literal, Protocol, TypeVar, Unpack, cast
 
@@ -41,10 +42,11 @@ class Undistorter:
         self._engines: dict[int | None, _core.Engine] = {}
         self._starting = threading.Lock()
         self._shapes: dict[tuple[Shape, Channels], tuple[Shape, bool]] = {}
+        self._seen_sizes: set[Size] = set()
         _instances.add(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        started = ("_settings", "_engines", "_starting", "_shapes")
+        started = ("_settings", "_engines", "_starting", "_shapes", "_seen_sizes")
         return {name: value for name, value in vars(self).items() if name not in started}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -104,8 +106,9 @@ class Undistorter:
 
     def valid_mask(self, size: Size | None = None) -> NDArray[np.bool_]:
         """True where the output has picture, and False where it has fill."""
+        size = self._known_size(size)
         mask = np.empty(self.output_size(size)[::-1], np.uint8)
-        self._start_engine(_CPU).write_valid_mask(self._known_size(size), mask)
+        self._start_engine(_CPU).write_valid_mask(size, mask)
         return mask > 0
 
     def to_output(self, points: ArrayLike, size: Size | None = None) -> NDArray[np.float64]:
@@ -117,6 +120,7 @@ class Undistorter:
         return self._moved(points, True, size)
 
     def _moved(self, points: ArrayLike, to_source: bool, size: Size | None) -> NDArray[np.float64]:
+        self._warn_of_other_size(size)
         moved = np.array(points, dtype=np.float64, order="C")
         if moved.size > 0 and moved.shape[-1:] != (2,):
             raise UsageError(f"the last axis of points must be x and y, and their shape is {moved.shape}")
@@ -125,7 +129,14 @@ class Undistorter:
         )
         return moved
 
+    def _warn_of_other_size(self, size: Size | None) -> None:
+        if size is None and self._seen_sizes and self.calibrated_size not in (None, *self._seen_sizes):
+            seen = next(iter(self._seen_sizes.copy()))
+            message = f"this is for images of {self.calibrated_size}, not those corrected so far; give size={seen}"
+            warnings.warn(message, stacklevel=4)
+
     def _known_size(self, size: Size | None) -> Size:
+        self._warn_of_other_size(size)
         size = self.calibrated_size if size is None else whole_size(size)
         if size is None:
             raise UsageError("the calibration has no size, so give that of the images")
@@ -142,6 +153,8 @@ class Undistorter:
         width, height = self.output_size((shape[rows + 1], shape[rows]))
         if len(self._shapes) >= _REMEMBERED_SHAPES:
             self._shapes.clear()
+            self._seen_sizes.clear()
+        self._seen_sizes.add((shape[rows + 1], shape[rows]))
         known = self._shapes[shape, channels] = (*shape[:rows], height, width, *shape[rows + 2 :]), is_last
         return known
 

@@ -70,16 +70,17 @@ double edge_width(const cv::Mat& gray, cv::Point2f on_edge, cv::Point2f over, in
 
 Sighting refine_corners(const cv::Mat& gray, const std::vector<RoughCorner>& corners) {
   const int widest = std::max(12, std::max(gray.cols, gray.rows) / 160);
+  // For a window that the blur below leaves untouched by the frame's edge.
+  const auto room_at = [&](cv::Point2f p) {
+    return cvFloor(std::min({p.x, p.y, gray.cols - 1 - p.x, gray.rows - 1 - p.y})) - 4;
+  };
   Sighting found;
   std::array<std::vector<double>, 2> widths;
   for (const RoughCorner& corner : corners) {
     const double narrowest =
         std::abs(corner.across.cross(corner.down)) / std::max(norm(corner.across), norm(corner.down));
-    const double to_border =
-        std::min({corner.pixel.x, corner.pixel.y, gray.cols - 1 - corner.pixel.x, gray.rows - 1 - corner.pixel.y});
-    if (!(narrowest >= 4 && to_border >= 8)) continue;
-    const int reach = static_cast<int>(
-        std::lround(std::clamp(std::min(corner.clearance * narrowest, to_border - 3), 2.0, 1.0 * widest)));
+    if (!(narrowest >= 4 && room_at(corner.pixel) >= 2)) continue;
+    int reach = std::clamp(cvRound(corner.clearance * narrowest), 2, std::min(widest, room_at(corner.pixel)));
 
     // On edges as sharp as a pixel, the search would be drawn to the pixels' grid.
     const cv::Point middle = corner.pixel;
@@ -91,8 +92,11 @@ Sighting refine_corners(const cv::Mat& gray, const std::vector<RoughCorner>& cor
     std::vector<cv::Point2f> point{corner.pixel - cv::Point2f(area.tl())};
     cv::cornerSubPix(patch, point, {reach, reach}, {-1, -1},
                      {cv::TermCriteria::COUNT | cv::TermCriteria::EPS, 10, 0.05});
+    const int tolerance = reach + 1;
+    reach = std::min(reach, room_at(point[0] + cv::Point2f(area.tl())));
+    if (reach < 2) continue;
     const cv::Point2f pixel = center_of_symmetry(patch, point[0], reach) + cv::Point2f(area.tl());
-    if (!(cv::norm(pixel - corner.pixel) <= reach + 1) || !is_crossing(gray, pixel, corner)) continue;
+    if (!(cv::norm(pixel - corner.pixel) <= tolerance) || !is_crossing(gray, pixel, corner)) continue;
 
     found.on_board.emplace_back(corner.place.x, corner.place.y, 0);
     found.pixels.push_back(pixel);

@@ -3,6 +3,7 @@
 #include <spdlog/fmt/fmt.h>
 
 #include "config/log.h"
+#include "pipeline/calibrate/capture/cpu_start.h"
 #include "pipeline/calibrate/capture/gray.h"
 #include "pipeline/calibrate/capture/viewfinder.h"
 #include "pipeline/calibrate/findings.h"
@@ -11,7 +12,6 @@
 #include "pipeline/live/input/live_source.h"
 #include "pipeline/live/waiting.h"
 #include "pipeline/run_together.h"
-#include "warp/cpu/cpu_backend.h"
 #include "warp/error.h"
 
 namespace undistort {
@@ -43,7 +43,7 @@ class Filming {
     const std::stop_callback on_stop(control_.stop, [this] { end_.request_stop(); });
     const FrameRing ring;
     SourceCounts counts;
-    BackendStart backend([](const EngineSettings&) { return make_cpu_backend(std::make_shared<ThreadPool>(1)); }, {});
+    BackendStart backend = quiet_cpu_start();
     LiveSource source({address_, live_, live_.frame_size, ring, counts, end_.get_token()}, backend,
                       std::bind_front(&Filming::take_frame, this), [](const AVPacket&) {});
     // The window stays with the thread that made it.

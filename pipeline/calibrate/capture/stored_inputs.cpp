@@ -4,11 +4,11 @@
 
 #include <cstring>
 
-#include "pipeline/batch/media_kind.h"
+#include "pipeline/calibrate/capture/cpu_start.h"
 #include "pipeline/calibrate/capture/gray.h"
+#include "pipeline/capture/media_kind.h"
 #include "pipeline/capture/source.h"
 #include "pipeline/ffmpeg/byte_stream.h"
-#include "warp/cpu/cpu_backend.h"
 #include "warp/error.h"
 
 namespace undistort {
@@ -38,7 +38,7 @@ Paths files_of(const std::filesystem::path& input) {
 class Reel {
  public:
   Reel(const std::filesystem::path& path, const CalibrateSettings& settings, const std::stop_token& stop)
-      : settings_{{.engine = {.backend = BackendChoice::cpu}, .rate = settings.live.rate}},
+      : settings_{{.decoder = DecoderChoice::software, .rate = settings.live.rate}},
         source_(open_source({path, settings_, ring_, backend_, false, stop})),
         frame_(std::move(read_first_frame(*source_, {}).back().frame)),
         first_time_(frame_->pts) {}
@@ -63,8 +63,7 @@ class Reel {
 
  private:
   const FileSettings settings_;
-  BackendStart backend_{[](const EngineSettings&) { return make_cpu_backend(std::make_shared<ThreadPool>(1)); },
-                        settings_.engine};
+  BackendStart backend_ = quiet_cpu_start();
   const FrameRing ring_;
   const std::unique_ptr<Source> source_;
   FramePtr frame_;

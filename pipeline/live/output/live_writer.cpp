@@ -26,7 +26,7 @@ RunSettings settings_for(const OutputSetup& setup, const AVOutputFormat& format)
 
 void check_live_container(const AVOutputFormat& format, const std::filesystem::path& name) {
   if (is_named(format.name, "matroska,webm,mp4,mov,mpegts,nut,yuv4mpegpipe,rawvideo,h264,hevc,mjpeg,mpjpeg")) return;
-  throw UsageError(name.string() + ": " + format.name +
+  throw UsageError(name.string() + ": " + (is_named(format.name, "image2") ? "stills" : format.name) +
                    " cannot be written live; use Matroska (.mkv), MP4, MPEG-TS or NUT");
 }
 

@@ -72,7 +72,7 @@ TEST(Parsers, LimitsOnDepthAndSize) {
   const std::filesystem::path large = folder.write("large.yaml", plain_ros);
   std::filesystem::resize_file(large, (64 << 20) + 1);
   EXPECT_THAT(refusal([&] { read_calibration({&large, 1}); }), HasSubstr("large.yaml: the file is larger than 64 MB"));
-  EXPECT_THAT(refusal([&] { read_calibration({&folder.path(), 1}); }), HasSubstr("Is a directory"));
+  EXPECT_THAT(refusal([&] { read_calibration({&folder.path(), 1}); }), HasSubstr("it is a folder"));
 }
 
 TEST(Parsers, LargeJunkIsRefusedBeforeItIsParsed) {

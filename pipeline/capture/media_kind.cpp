@@ -1,4 +1,4 @@
-#include "pipeline/batch/media_kind.h"
+#include "pipeline/capture/media_kind.h"
 
 #include <algorithm>
 #include <cctype>

@@ -1,0 +1,18 @@
+import re
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_manuals_example_runs(clip, noise, tmp_path, monkeypatch):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)
+    clip("clip.mp4", "-s", "300x200")
+    (tmp_path / "camera.yaml").write_text((ROOT / "samples/wide-6mp.yaml").read_text())
+    monkeypatch.chdir(tmp_path)
+    seen = []
+    names = {"image": noise(2048, 3072), "points": np.array([[10.0, 20.0]]), "model": seen.append}
+    exec(example.replace('"cuda"', '"cpu"'), names)
+    assert names["straight"].shape == (2048, 3072)
+    assert len(seen) == 10
