@@ -14,16 +14,19 @@ namespace undistort {
 namespace {
 
 std::optional<Address> live_address(const CalibrateSettings& settings) {
+  // Bare frames are read as a camera's.
+  const bool has_format = !settings.live.input_format.empty() || settings.live.frame_size;
   for (const std::string& input : settings.inputs) {
     if (std::error_code ignored; std::filesystem::is_regular_file(input, ignored)) continue;
     Address address(input);
-    if (address.kind() == Address::Kind::file || address.kind() == Address::Kind::pipe) continue;
+    if (address.kind() == Address::Kind::file || (address.kind() == Address::Kind::pipe && !has_format)) continue;
     if (settings.inputs.size() == 1) return address;
     throw UsageError(address.name().string() +
                      ": a camera or a stream must be the only input; a live pair must be side by side");
   }
   if (settings.live.display || settings.live.duration)
     throw UsageError("--display and --duration are for a camera or a stream");
+  if (has_format) throw UsageError("--input-format and --frame-size are for a camera, a stream or a pipe");
   return std::nullopt;
 }
 

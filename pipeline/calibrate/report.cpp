@@ -38,6 +38,12 @@ std::string camera_text(const Findings& findings, std::size_t index) {
   if (fit.models.empty()) return text;
   text +=
       fmt::format("  Outliers: {} views, and {} corners of the rest\n", fit.dropped_views.size(), fit.dropped_corners);
+  if (fit.shape.terms != cv::Vec4d()) {
+    const cv::Vec4d terms = fit.shape.terms;
+    text += fmt::format("  Allowed for: the board is bent by {:.3f} squares, and stretched by {:.2f} %\n",
+                        fit.shape.radius * std::max({std::abs(terms[0]), std::abs(terms[1]), std::abs(terms[2])}),
+                        100 * std::abs(terms[3]));
+  }
   text += models_text(findings, index);
   if (!findings.refusal.empty()) return text;
 
@@ -84,7 +90,7 @@ nlohmann::ordered_json camera_json(const Findings& findings, std::size_t index) 
 std::string report_text(const Findings& findings) {
   std::string text;
   for (std::size_t i = 0; i < findings.footage.size(); ++i) text += camera_text(findings, i);
-  if (const std::optional<PairFit>& pair = findings.pair; pair && pair->used_moments > 0) {
+  if (const std::optional<PairFit>& pair = findings.pair; pair && findings.refusal.empty()) {
     text +=
         fmt::format("pair: the baseline is {:.5f} m, and rows match to {:.3f} px RMS at {} of {} moments\n",
                     norm(pair->right_from_left.translation), pair->row_error, pair->used_moments, pair->shared_moments);

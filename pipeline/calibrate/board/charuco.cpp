@@ -46,9 +46,14 @@ std::vector<Neighbours> neighbours_among(const Markers& markers) {
   for (std::size_t a = 0; a < frames.size(); ++a) {
     for (std::size_t b = 0; b < frames.size(); ++b) {
       const cv::Point2d step = (transformed(frames[a], centers[b]) - transformed(frames[b], centers[a])) / 2;
-      if (step.y > 1 && step.y < 2.6 && std::abs(std::abs(step.x) / step.y - 1) < 0.25) found.push_back({{a, b}, step});
+      if (step.y > 1 && step.y < 4.5 && std::abs(std::abs(step.x) / step.y - 1) < 0.25) found.push_back({{a, b}, step});
     }
   }
+  // The others are two or more squares apart.
+  std::vector<double> steps;
+  for (const Neighbours& pair : found) steps.push_back(pair.step.y);
+  std::erase_if(found,
+                [longest = 1.5 * quantile(steps, 0.15)](const Neighbours& pair) { return pair.step.y > longest; });
   return found;
 }
 

@@ -31,6 +31,13 @@ std::string wish_of(const Footage& footage, const Sightings& views) {
   return is_tilted_enough(rough_camera(views, footage.size), views) ? "" : "tilt the board each way";
 }
 
+bool have_seen_together(const std::vector<Footage>& pair) {
+  const auto is_shared = [&](const Sighting& left) {
+    return std::ranges::count(pair[1].sightings, left.moment, &Sighting::moment) > 0;
+  };
+  return std::ranges::count_if(pair[0].sightings, is_shared) >= std::ptrdiff_t{3 * fewest_pair_moments};
+}
+
 class Filming {
  public:
   Filming(const Address& address, const CalibrateSettings& settings, const CalibrateControl& control, Survey& survey)
@@ -108,6 +115,9 @@ class Filming {
         for (const cv::Point2f pixel : view.pixels) seen.emplace_back(pixel.x + left_edge, pixel.y);
       }
       left_edge += static_cast<float>(footage.size.width);
+    }
+    if (advice.empty() && settings_.stereo && !have_seen_together(survey_.footage())) {
+      advice = "show the board to both cameras at once";
     }
     if (control_.on_advice && !advice.empty()) control_.on_advice(advice);
     if (advice.empty()) logger().info("the camera has seen enough of the board");

@@ -25,15 +25,25 @@ std::optional<Pose> locate_board(const Camera& camera, const Sighting& view) {
   cv::Vec3d translation;
   if (!cv::solvePnP(view.on_board, points, cv::Matx33d::eye(), cv::noArray(), rotation, translation))
     return std::nullopt;
+  // Only now, since OpenCV's first guess is unsteady for points that are nearly in a plane.
+  if (view.shape.terms != cv::Vec4d())
+    cv::solvePnP(view.points(), points, cv::Matx33d::eye(), cv::noArray(), rotation, translation, true);
   return Pose{transposed(facing)} * pose_from(rotation, translation);
 }
 
-std::vector<double> corner_errors(const Camera& camera, const Sighting& view, const std::optional<Pose>& pose) {
-  std::vector<double> errors(view.size(), unbounded_error);
+std::vector<Vec2> corner_misses(const Camera& camera, const Sighting& view, const std::optional<Pose>& pose) {
+  std::vector<Vec2> misses(view.size(), {no_value, no_value});
+  const std::vector<cv::Point3f> points = view.points();
   for (std::size_t i = 0; pose && i < view.size(); ++i) {
-    const Vec2 miss = camera.project(corner_in_camera(*pose, view.on_board[i])) - from_cv(view.pixels[i]);
-    if (is_finite(miss)) errors[i] = norm(miss);
+    misses[i] = camera.project(corner_in_camera(*pose, points[i])) - from_cv(view.pixels[i]);
   }
+  return misses;
+}
+
+std::vector<double> corner_errors(const Camera& camera, const Sighting& view, const std::optional<Pose>& pose) {
+  std::vector<double> errors;
+  for (const Vec2 miss : corner_misses(camera, view, pose))
+    errors.push_back(is_finite(miss) ? norm(miss) : unbounded_error);
   return errors;
 }
 

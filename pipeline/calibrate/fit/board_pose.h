@@ -8,14 +8,16 @@ namespace undistort {
 // camera_from_board, in squares, through any lens. Nothing if the lens has no ray for some corner.
 std::optional<Pose> locate_board(const Camera& camera, const Sighting& view);
 
-// For each corner, the pixels from where it was seen to where the camera puts it; unbounded if nowhere.
+// For each corner, from where it was seen to where the camera puts it; not finite if nowhere.
+std::vector<Vec2> corner_misses(const Camera& camera, const Sighting& view, const std::optional<Pose>& pose);
+// Their lengths in pixels; unbounded if nowhere.
 std::vector<double> corner_errors(const Camera& camera, const Sighting& view, const std::optional<Pose>& pose);
 // The same with the board where it fits best.
 std::vector<double> corner_errors(const Camera& camera, const Sighting& view);
 std::vector<double> corner_errors(const Camera& camera, const Sightings& views);
 
 inline Vec3 corner_in_camera(const Pose& pose, cv::Point3f on_board) {
-  return pose.rotation * Vec3{on_board.x, on_board.y, 0} + pose.translation;
+  return pose.rotation * Vec3{on_board.x, on_board.y, on_board.z} + pose.translation;
 }
 
 }  // namespace undistort

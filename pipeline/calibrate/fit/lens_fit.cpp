@@ -1,6 +1,7 @@
 #include "pipeline/calibrate/fit/lens_fit.h"
 
 #include "pipeline/calibrate/fit/board_pose.h"
+#include "pipeline/calibrate/fit/board_shape.h"
 #include "warp/error.h"
 #include "warp/thread_pool.h"
 
@@ -20,13 +21,18 @@ class LensFitter {
   }
 
   LensFit run() {
-    Camera best = rough_camera(all_, setup_.size);
+    const Camera rough = rough_camera(all_, setup_.size);
     // A view that is read wrongly could lead the solvers astray for good.
-    drop_outliers(best, 4);
-    for (int round = 0; round < 4; ++round) {
-      best = fit_all(best);
-      if (round == 3 || !drop_outliers(best, 1)) break;
+    drop_outliers(rough, 4);
+    settle(rough);
+    // A strong bend is first measured without the corners that it made outliers.
+    for (int round = 0; round < 2; ++round) {
+      const std::optional<Camera> bent = fit_shape();
+      if (!bent) break;
+      drop_outliers(*bent, 1);
+      settle(*bent);
     }
+    fit_.changes_midway = changes_midway();
     std::erase_if(fit_.models, [&](const ModelFit& model) {
       return setup_.model && (model.form.model == "fisheye") != (setup_.model == ModelChoice::fisheye);
     });
@@ -52,6 +58,8 @@ class LensFitter {
     return fit;
   }
 
+  const ModelFit& closest() const { return *std::ranges::min_element(fit_.models, {}, &ModelFit::error); }
+
   // Each model starts from the simpler one of its kind. Returns the closest fit so far.
   Camera fit_all(const Camera& start) {
     pool_.for_each(2, [&](int kind) {
@@ -62,16 +70,59 @@ class LensFitter {
         if (model.camera) from = *model.camera;
       }
     });
-    const ModelFit& best = *std::ranges::min_element(fit_.models, {}, &ModelFit::error);
-    return best.error < root_mean_square(corner_errors(start, fit_.views)) && best.camera ? *best.camera : start;
+    const ModelFit& best = closest();
+    const auto typical_error = [&](const Camera& camera) { return median(corner_errors(camera, fit_.views)); };
+    return best.camera && typical_error(*best.camera) < typical_error(start) ? *best.camera : start;
+  }
+
+  void settle(Camera best) {
+    for (int round = 0; round < 4; ++round) {
+      best = fit_all(best);
+      // The fisheye solver takes undamped steps, and may need the other kind's fit to start from.
+      const bool needs_better_start = round == 0 && std::ranges::any_of(fit_.models, [](const ModelFit& model) {
+                                        return model.form.model == "fisheye" && !model.camera;
+                                      });
+      if (round == 3 || !(drop_outliers(best, 1) || needs_better_start)) break;
+    }
+  }
+
+  // Nothing if the shape so far will do.
+  std::optional<Camera> fit_shape() {
+    const ModelFit& best = closest();
+    if (!best.camera) return std::nullopt;
+    const auto shaped = fit_board_shape(fit_.views, *best.camera, std::bind_front(&LensFitter::solve, this, best.form));
+    if (!shaped) return std::nullopt;
+    fit_.shape = shaped->shape;
+    all_ = with_shape(std::move(all_), fit_.shape);
+    return shaped->camera;
+  }
+
+  // One lens can nearly pass for two that are alike, since each view's pose takes up most of the difference.
+  bool changes_midway() {
+    const ModelFit& whole = closest();
+    if (!whole.camera) return false;
+    Sightings in_order = fit_.views;
+    std::ranges::sort(in_order, {}, &Sighting::moment);
+    const auto middle = in_order.begin() + std::ssize(in_order) / 2;
+    const std::array<Sightings, 2> halves{{{in_order.begin(), middle}, {middle, in_order.end()}}};
+    std::array<std::optional<Camera>, 2> cameras;
+    pool_.for_each(2, [&](int half) { cameras[half] = solve(whole.form, halves[half], *whole.camera); });
+    const auto& [early, late] = cameras;
+    if (!early || !late) return false;
+
+    std::vector<double> errors = corner_errors(*early, halves[0]);
+    std::ranges::copy(corner_errors(*late, halves[1]), std::back_inserter(errors));
+    const double difference = std::max(norm(early->principal_point() - late->principal_point()),
+                                       std::abs(early->focal_length().x - late->focal_length().x));
+    return root_mean_square(errors) < 0.8 * whole.error && difference > 0.01 * early->focal_length().x;
   }
 
   // Every view is judged anew. Returns whether that changed anything.
   bool drop_outliers(const Camera& camera, double leniency) {
     const double limit = leniency * outlier_limit(corner_errors(camera, all_));
-    LensFit next{.models = fit_.models};
+    LensFit next{.models = fit_.models, .shape = fit_.shape};
     for (const Sighting& view : all_) {
-      std::optional<Sighting> kept = without_outliers(view, corner_errors(camera, view), limit);
+      std::optional<Sighting> kept = without_outliers(camera, view, limit);
       if (kept) {
         next.dropped_corners += view.size() - kept->size();
         next.views.push_back(std::move(*kept));
@@ -117,7 +168,7 @@ class LensFitter {
     }
   }
 
-  const Sightings& all_;
+  Sightings all_;
   const LensFitSetup& setup_;
   LensFit fit_;
   ThreadPool pool_;
@@ -159,10 +210,15 @@ bool folds_in_picture(const Camera& camera, std::optional<double> image_circle) 
 
 double outlier_limit(const std::vector<double>& errors) { return std::max(5 * median(errors), 0.5); }
 
-std::optional<Sighting> without_outliers(const Sighting& view, const std::vector<double>& errors, double most_error) {
-  Sighting kept = view.where([&](std::size_t i) { return errors[i] <= most_error; });
-  if (!kept.is_usable() || kept.size() < 0.75 * view.size()) return std::nullopt;
-  return kept;
+// The worst go first, since a stray corner drags the pose, and so the others, off.
+std::optional<Sighting> without_outliers(const Camera& camera, const Sighting& view, double most_error) {
+  for (Sighting kept = view; kept.is_usable() && kept.size() >= 0.75 * view.size();) {
+    const std::vector<double> errors = corner_errors(camera, kept);
+    const double worst = std::ranges::max(errors);
+    if (worst <= most_error) return kept;
+    kept = kept.where([&](std::size_t i) { return errors[i] < 0.8 * worst || errors[i] <= most_error; });
+  }
+  return std::nullopt;
 }
 
 }  // namespace undistort

@@ -25,6 +25,8 @@ struct LensFit {
   std::vector<std::string> dropped_views;
   std::size_t dropped_corners = 0;  // Of the other views.
   std::vector<ModelFit> models;     // Simplest first.
+  BoardShape shape{};
+  bool changes_midway = false;  // The earlier and the later views are of different lenses.
 };
 
 struct LensFitSetup {
@@ -44,7 +46,7 @@ std::optional<std::size_t> choose_model(const std::vector<LensFit>& fits);
 bool folds_in_picture(const Camera& camera, std::optional<double> image_circle);
 
 // The corners of a view that are within `most_error` pixels; nothing if many are not.
-std::optional<Sighting> without_outliers(const Sighting& view, const std::vector<double>& errors, double most_error);
+std::optional<Sighting> without_outliers(const Camera& camera, const Sighting& view, double most_error);
 // That limit, from all errors.
 double outlier_limit(const std::vector<double>& errors);
 

@@ -23,7 +23,7 @@ SolverInput solver_input(const Sightings& views, const Camera& start) {
       return angle_between(start.unproject(from_cv(view.pixels[i])), {0, 0, 1}) < widest_angle;
     });
     if (!ahead.is_usable()) continue;
-    input.on_board.push_back(ahead.on_board);
+    input.on_board.push_back(ahead.points());
     input.pixels.push_back(ahead.pixels);
   }
   return input;
@@ -63,18 +63,29 @@ Camera rough_camera(const Sightings& views, Size size) {
   const Vec2 middle = frame_center(size);
   const Sightings some(views.begin(), views.begin() + std::min<std::ptrdiff_t>(std::ssize(views), 16));
   const Camera lens({"fisheye"}, camera_matrix(1, 1, 0, 0), size);
-  const auto with_focal = [&](double focal) {
-    return lens.with_sensor(camera_matrix(focal, focal, middle.x, middle.y), size);
+  const auto at = [&](cv::Point2d steps) {
+    const auto focal = [&](double step) { return norm(middle) * std::pow(1.17, step); };
+    return lens.with_sensor(camera_matrix(focal(steps.x), focal(steps.y), middle.x, middle.y), size);
   };
-  double best_focal = norm(middle);
+  cv::Point2d best;
   double least_error = unbounded_error;
+  const auto consider = [&](cv::Point2d steps) {
+    const double error = quantile(corner_errors(at(steps), some), 0.75);
+    if (error < least_error) std::tie(best, least_error) = std::pair(steps, error);
+  };
   // From a small circle in the frame to a long lens.
-  for (int step = -10; step <= 26; ++step) {
-    const double focal = norm(middle) * std::pow(1.17, step);
-    const double error = quantile(corner_errors(with_focal(focal), some), 0.75);
-    if (error < least_error) std::tie(best_focal, least_error) = std::pair(focal, error);
+  for (int step = -10; step <= 26; ++step) consider(cv::Point(step, step));
+  // Pixels may be oblong, and the solvers fail if a ray that seems to come from ahead does not.
+  double stride = 1;
+  for (int move = 0; move < 16 && stride > 0.1; ++move) {
+    const cv::Point2d from = best;
+    for (const cv::Point2d way : {cv::Point2d(1, 0), {0, 1}, {1, 1}, {1, -1}}) {
+      consider(from + way * stride);
+      consider(from - way * stride);
+    }
+    if (best == from) stride /= 2;
   }
-  return with_focal(best_focal);
+  return at(best);
 }
 
 std::optional<Camera> solve_lens(LensForm form, const Sightings& views, const Camera& start) {

@@ -116,7 +116,7 @@ class PairFitter {
     std::vector<std::vector<cv::Point3f>> on_board;
     std::array<std::vector<std::vector<cv::Point2f>>, 2> points;
     for (const Moment& moment : moments) {
-      on_board.push_back(moment.views[0].on_board);
+      on_board.push_back(moment.views[0].points());
       for (int eye = 0; eye < 2; ++eye) {
         std::vector<cv::Point2f>& ideal = points[eye].emplace_back();
         for (const cv::Point2f pixel : moment.views[eye].pixels) {
@@ -164,7 +164,7 @@ Sightings well_fitted(const Camera& camera, const Sightings& views) {
   const double limit = outlier_limit(corner_errors(camera, views));
   Sightings kept;
   for (const Sighting& view : views) {
-    if (auto part = without_outliers(view, corner_errors(camera, view), limit)) kept.push_back(std::move(*part));
+    if (auto part = without_outliers(camera, view, limit)) kept.push_back(std::move(*part));
   }
   return kept;
 }

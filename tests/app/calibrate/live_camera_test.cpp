@@ -43,9 +43,20 @@ TEST_F(CalibrateLive, ASignalEndsTheFilmingAndTheViewsSoFarAreUsed) {
   EXPECT_NEAR(camera_in("lens.yaml").focal_length().x, lens_.focal_length().x, 0.5);
 }
 
+TEST_F(CalibrateLive, BareFramesComeThroughAPipe) {
+  const BoardStudio studio = studio_for(lens_);
+  studio.photograph(studio.tour(13), path() / "in");
+  tool("mkfifo frames");
+  const Process camera(
+      split("ffmpeg -nostdin -v error -y -re -stream_loop 1 -framerate 3 -i in/%02d.pgm -f rawvideo frames"), "",
+      path());
+  succeed("frames --input-format gray --frame-size 640x480 -o lens.yaml");
+  EXPECT_NEAR(camera_in("lens.yaml").focal_length().x, lens_.focal_length().x, 0.5);
+}
+
 TEST_F(CalibrateLive, TheDurationEndsItAndFailuresKeepPasswordsHidden) {
   const auto camera = serve(3);
-  expect_refusal(url_ + " --wait --duration 3 -o lens.yaml", 1, "8 are needed");
+  expect_refusal(url_ + " --wait --duration 3 -o lens.yaml", 1, "it takes 8");
   const std::string closed = "rtsp://viewer:hunter2@127.0.0.1:" + std::to_string(free_port());
   EXPECT_THAT(expect_refusal(closed + " -o lens.yaml", 1, "refused").err, testing::Not(HasSubstr("hunter2")));
   expect_refusal(closed + " --wait --duration 0.3 -o lens.yaml", 1, "no picture");

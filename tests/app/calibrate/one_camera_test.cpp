@@ -102,7 +102,7 @@ TEST_F(Calibrate, ColourAndTwelveBitsInSixteenAreRead) {
 TEST_F(Calibrate, TooFewViewsAreRefusedHoweverOftenTheyRepeat) {
   const BoardStudio studio = studio_for(wide_lens(frame));
   studio.photograph(studio.tour(5), path() / "in");
-  expect_refusal("in in in -o lens.yaml", 1, "there are 5 sharp, different views of the board, and 8 are needed");
+  expect_refusal("in in in -o lens.yaml", 1, "8 sharp, different views of the board, and this has 5");
   expect_refusal("in --board 12x9 -o lens.yaml", 1, "12x9 is a board of 13 by 10 squares");
 }
 
@@ -132,6 +132,9 @@ TEST_F(Calibrate, ABoardThatIsNeverTiltedIsRefused) {
   for (Pose& pose : poses) pose.rotation = {};
   studio.photograph(poses, path() / "in");
   expect_refusal("in -o lens.yaml", 1, "tilted by about 30 degrees");
+
+  studio.photograph(studio.tour(16, 1.1, 1, 0), path() / "facing");
+  expect_refusal("facing -o lens.yaml", 1, "hardly tilted");
 }
 
 TEST_F(Calibrate, ViewsAtSeveralZoomsAreRefused) {
@@ -143,6 +146,15 @@ TEST_F(Calibrate, ViewsAtSeveralZoomsAreRefused) {
     studio.photograph(studio.tour(9 + zoom), path() / std::to_string(zoom));
   }
   expect_refusal("0 1 2 -o lens.yaml", 1, "turn off zoom");
+}
+
+TEST_F(Calibrate, TwoCamerasOfOneMakeAreNotBlended) {
+  for (int unit = 0; unit < 2; ++unit) {
+    const BoardStudio studio =
+        studio_for(wide_lens(frame).reframed({{{1, 0}, {0, 1}}, {-9.0 * unit, 4.0 * unit}}, frame));
+    studio.photograph(studio.tour(12 + unit), path() / std::to_string(unit));
+  }
+  expect_refusal("0 1 -o lens.yaml", 1, "--stereo for a pair");
 }
 
 TEST_F(Calibrate, AModelThatFoldsIsNotWrittenEvenOnRequest) {
@@ -162,6 +174,7 @@ TEST_F(Calibrate, WrongOptionsAreRefusedBeforeAnyWork) {
   expect_refusal("in.mp4 -o lens.yaml --board 2x9", 2, "3 to 43");
   expect_refusal("in.mp4 -o lens.yaml --square 25", 2, "25 mm is 0.025");
   expect_refusal("in.mp4 -o lens.yaml --display", 2, "for a camera or a stream");
+  expect_refusal("in.mp4 -o lens.yaml --frame-size 160x120", 2, "a stream or a pipe");
   expect_refusal("a.png -o lens.yaml --picture a.png --overwrite", 2, "a.png");
   expect_refusal("a.png b.png -o lens.yaml", 2, "b.png: is 320x240, but the pictures before it are 160x120");
   expect_refusal("empty -o lens.yaml", 2, "empty: has no");

@@ -85,6 +85,7 @@ TEST_F(CalibratePair, AMismatchedMomentIsDroppedAndAMismatchedRunRefused) {
   ffmpeg("-start_number 1 -i right/%02d.pgm -c:v ffv1 late.mkv");
   expect_refusal("l.mkv late.mkv --stereo --square 0.04 -o pair.yaml", 1, "at the same moments");
   expect_refusal("left left --stereo --square 0.04 -o pair.yaml", 1, "one camera");
+  expect_refusal("right left --stereo --square 0.04 -o pair.yaml", 1, "give the left one's inputs first");
 
   std::filesystem::copy_file(path() / "right/14.pgm", path() / "right/15.pgm",
                              std::filesystem::copy_options::overwrite_existing);

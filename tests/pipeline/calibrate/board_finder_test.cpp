@@ -24,6 +24,7 @@ void expect_found(Size printed, Size given, const cv::Mat& ink) {
 
 TEST(BoardFinder, MarkersTellTheirDictionarySizeAndLayout) {
   expect_found({9, 6}, {9, 6}, board_ink({9, 6}, cv::aruco::DICT_4X4_50, 0.75));
+  expect_found({9, 6}, {9, 6}, board_ink({9, 6}, cv::aruco::DICT_4X4_50, 0.8));
   expect_found({9, 6}, {6, 9}, board_ink({9, 6}, cv::aruco::DICT_6X6_250, 0.5));
   expect_found({10, 7}, {10, 7}, board_ink({10, 7}, cv::aruco::DICT_5X5_100, 0.75, true));
   expect_found({7, 7}, {7, 7}, board_ink({7, 7}, cv::aruco::DICT_APRILTAG_36h11, 0.67));

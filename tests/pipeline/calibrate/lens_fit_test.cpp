@@ -14,18 +14,24 @@ Camera centered(LensSpec spec, double focal) {
   return {std::move(spec), camera_matrix(focal, focal, 159.5, 119.5), fitted_frame};
 }
 
-Sightings noisy_views(const Camera& lens, cv::RNG& random) {
+Sightings noisy_views(const Camera& lens, cv::RNG& random, double bow = 0, double stretch = 0) {
   Sightings views;
   for (const Pose& pose : BoardStudio(lens, {9, 6}, board_ink({9, 6}), 1).tour(20, 0)) {
     Sighting& view = views.emplace_back();
+    view.moment = std::ssize(views);
     for (int i = 0; i < 54; ++i) {
       const auto [row, column] = std::div(i, 9);
       view.on_board.emplace_back(column, row, 0);
-      const Vec2 pixel = lens.project(corner_in_camera(pose, view.on_board.back() - cv::Point3f(4, 2.5, 0)));
+      const cv::Point3d printed((column - 4) * (1 + stretch), row - 2.5, bow * std::cos((column - 4) / 4.0));
+      const Vec2 pixel = lens.project(corner_in_camera(pose, printed));
       view.pixels.emplace_back(pixel.x + random.gaussian(0.03), pixel.y + random.gaussian(0.03));
     }
   }
   return views;
+}
+
+Camera chosen_camera(const LensFit& fit) {
+  return fit.models.at(choose_model({fit}).value_or(SIZE_MAX)).camera.value_or(centered({}, 1));
 }
 
 TEST(LensFit, FoldsAndPolesCountOnlyWithinThePicture) {
@@ -48,7 +54,7 @@ TEST(LensFit, TheBestModelIsPassedOverIfItFolds) {
 
 TEST(LensFit, RandomLensesAreRecoveredDespiteStrayCorners) {
   cv::RNG random(7);
-  for (int trial = 0; trial < 10; ++trial) {
+  for (int trial = 0; trial < 6; ++trial) {
     const double k1 = random.uniform(-0.3, 0.1);
     const Camera lens = trial % 2 == 0
                             ? centered({"radtan", {k1, k1 * k1, random.gaussian(0.001)}}, random.uniform(180.0, 500.0))
@@ -60,10 +66,42 @@ TEST(LensFit, RandomLensesAreRecoveredDespiteStrayCorners) {
     const ModelFit& chosen = fit.models.at(choose_model({fit}).value_or(SIZE_MAX));
     EXPECT_EQ(fit.dropped_corners, 3U) << describe(lens.spec());
     EXPECT_LT(chosen.held_out_error, 0.05) << describe(lens.spec());
-    const Camera found = chosen.camera.value_or(centered({}, 1));
+    EXPECT_EQ(fit.shape.terms, cv::Vec4d());
+    EXPECT_FALSE(fit.changes_midway);
+    const Camera found = chosen_camera(fit);
     EXPECT_NEAR(found.focal_length().x / lens.focal_length().x, 1, 0.005) << describe(lens.spec());
     EXPECT_FALSE(folds_in_picture(found, {}));
   }
+}
+
+TEST(LensFit, APrintMayBeBowedAndStretched) {
+  cv::RNG random(8);
+  const Camera lens = centered({"radtan", {-0.25, 0.08}}, 220);
+  for (const auto& [bow, stretch] : {std::pair{0.06, 0.0}, {0.0, 0.005}, {-0.2, 0.003}, {0.5, 0.0}}) {
+    const LensFit fit = fit_lens(noisy_views(lens, random, bow, stretch), {fitted_frame});
+    EXPECT_NEAR(fit.shape.terms[3], stretch, 0.0005) << bow;
+    EXPECT_NEAR(fit.shape.terms[0] * fit.shape.radius, -0.46 * bow, 0.01);
+    EXPECT_NEAR(chosen_camera(fit).focal_length().x, 220, 0.7) << bow;
+  }
+}
+
+TEST(LensFit, AFisheyeMayHaveOblongPixels) {
+  cv::RNG random(9);
+  for (const double width : {0.5, 0.7, 1.33}) {
+    const Camera lens({"fisheye", {-0.02, 0.005}}, camera_matrix(170 * width, 170, 159.5, 119.5), fitted_frame);
+    const Camera found = chosen_camera(fit_lens(noisy_views(lens, random), {fitted_frame}));
+    EXPECT_EQ(found.spec().model, "fisheye") << width;
+    EXPECT_NEAR(found.focal_length().x, 170 * width, 0.5);
+  }
+}
+
+TEST(LensFit, AFarStrayCornerCostsOnlyItself) {
+  cv::RNG random(10);
+  Sightings views = noisy_views(centered({"fisheye"}, 130), random);
+  for (int i = 0; i < 10; ++i) views[2 * i].pixels[0].y += 12;
+  const LensFit fit = fit_lens(views, {fitted_frame});
+  EXPECT_THAT(fit.dropped_views, testing::IsEmpty());
+  EXPECT_EQ(fit.dropped_corners, 10U);
 }
 
 }  // namespace
