@@ -29,16 +29,16 @@ CLI::Option* add_word_option(CLI::App& command, const std::string& name, Target&
 class HelpSection {
  public:
   HelpSection(CLI::App& command, const std::string& heading)
-      : defaults_(*command.option_defaults()), before_(defaults_.get_group()) {
+      : defaults_(*command.option_defaults()), before_(defaults_) {
     defaults_.group(heading);
   }
-  ~HelpSection() { defaults_.group(before_); }
+  ~HelpSection() { defaults_ = std::move(before_); }
   HelpSection(const HelpSection&) = delete;
   HelpSection& operator=(const HelpSection&) = delete;
 
  private:
   CLI::OptionDefaults& defaults_;
-  std::string before_;
+  CLI::OptionDefaults before_;
 };
 
 // An option that takes WxH.

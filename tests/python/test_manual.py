@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ def test_the_manuals_example_runs(clip, noise, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     seen = []
     names = {"image": noise(2048, 3072), "points": np.array([[10.0, 20.0]]), "model": seen.append}
-    exec(example.replace('"cuda"', '"cpu"'), names)
+    Path("example.py").write_text(example.replace('"cuda"', '"cpu"'))
+    names = runpy.run_path("example.py", names)
     assert names["straight"].shape == (2048, 3072)
     assert len(seen) == 10

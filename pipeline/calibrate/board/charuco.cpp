@@ -51,6 +51,7 @@ std::vector<Neighbours> neighbours_among(const Markers& markers) {
   }
   // The others are two or more squares apart.
   std::vector<double> steps;
+  steps.reserve(found.size());
   for (const Neighbours& pair : found) steps.push_back(pair.step.y);
   std::erase_if(found,
                 [longest = 1.5 * quantile(steps, 0.15)](const Neighbours& pair) { return pair.step.y > longest; });
