@@ -8,15 +8,12 @@
 namespace undistort {
 namespace {
 
-// Both solvers put every ray through a pinhole.
-constexpr double widest_angle = radians(86);
-
 struct SolverInput {
   std::vector<std::vector<cv::Point3f>> on_board;
   std::vector<std::vector<cv::Point2f>> pixels;
 };
 
-SolverInput solver_input(const Sightings& views, const Camera& start) {
+SolverInput solver_input(const Sightings& views, const Camera& start, double widest_angle) {
   SolverInput input;
   for (const Sighting& view : views) {
     const Sighting ahead = view.where([&](std::size_t i) {
@@ -57,39 +54,7 @@ std::vector<double> starting_coefficients(LensForm form, const SolverInput& inpu
   return coefficients;
 }
 
-}  // namespace
-
-Camera rough_camera(const Sightings& views, Size size) {
-  const Vec2 middle = frame_center(size);
-  const Sightings some(views.begin(), views.begin() + std::min<std::ptrdiff_t>(std::ssize(views), 16));
-  const Camera lens({"fisheye"}, camera_matrix(1, 1, 0, 0), size);
-  const auto at = [&](cv::Point2d steps) {
-    const auto focal = [&](double step) { return norm(middle) * std::pow(1.17, step); };
-    return lens.with_sensor(camera_matrix(focal(steps.x), focal(steps.y), middle.x, middle.y), size);
-  };
-  cv::Point2d best;
-  double least_error = unbounded_error;
-  const auto consider = [&](cv::Point2d steps) {
-    const double error = quantile(corner_errors(at(steps), some), 0.75);
-    if (error < least_error) std::tie(best, least_error) = std::pair(steps, error);
-  };
-  // From a small circle in the frame to a long lens.
-  for (int step = -10; step <= 26; ++step) consider(cv::Point(step, step));
-  // Pixels may be oblong, and the solvers fail if a ray that seems to come from ahead does not.
-  double stride = 1;
-  for (int move = 0; move < 16 && stride > 0.1; ++move) {
-    const cv::Point2d from = best;
-    for (const cv::Point2d way : {cv::Point2d(1, 0), {0, 1}, {1, 1}, {1, -1}}) {
-      consider(from + way * stride);
-      consider(from - way * stride);
-    }
-    if (best == from) stride /= 2;
-  }
-  return at(best);
-}
-
-std::optional<Camera> solve_lens(LensForm form, const Sightings& views, const Camera& start) {
-  const SolverInput input = solver_input(views, start);
+std::optional<Camera> solve_with_opencv(LensForm form, const SolverInput& input, const Camera& start) {
   if (input.pixels.size() < 3) return std::nullopt;
   cv::Mat k(to_cv(start.matrix()));
   cv::Mat d(starting_coefficients(form, input, start), true);
@@ -120,6 +85,49 @@ std::optional<Camera> solve_lens(LensForm form, const Sightings& views, const Ca
     logger().debug("OpenCV's fit of {} is no lens: {}", form.model, refusal.what());
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+Camera rough_camera(const Sightings& views, Size size) {
+  const Vec2 middle = frame_center(size);
+  const Sightings some(views.begin(), views.begin() + std::min<std::ptrdiff_t>(std::ssize(views), 16));
+  const Camera lens({"fisheye"}, camera_matrix(1, 1, 0, 0), size);
+  const auto at = [&](cv::Point2d steps) {
+    const auto focal = [&](double step) { return norm(middle) * std::pow(1.17, step); };
+    return lens.with_sensor(camera_matrix(focal(steps.x), focal(steps.y), middle.x, middle.y), size);
+  };
+  cv::Point2d best;
+  double least_error = unbounded_error;
+  const auto consider = [&](cv::Point2d steps) {
+    const double error = quantile(corner_errors(at(steps), some), 0.75);
+    if (error < least_error) std::tie(best, least_error) = std::pair(steps, error);
+  };
+  // From a small circle in the frame to a long lens, with square and with oblong pixels.
+  for (int step = -10; step <= 26; ++step) {
+    const int oblong = step % 2 == 0 ? 2 : -2;
+    consider(cv::Point(step, step));
+    consider(cv::Point(step + oblong, step - oblong));
+  }
+  // Finely, since the solvers fail if a ray that seems to come from ahead does not.
+  double stride = 1;
+  for (int move = 0; move < 16 && stride > 0.1; ++move) {
+    const cv::Point2d from = best;
+    for (const cv::Point2d way : {cv::Point2d(1, 0), {0, 1}, {1, 1}, {1, -1}}) {
+      consider(from + way * stride);
+      consider(from - way * stride);
+    }
+    if (best == from) stride /= 2;
+  }
+  return at(best);
+}
+
+// Both solvers put every ray through a pinhole, and a step that takes one behind it is their end.
+std::optional<Camera> solve_lens(LensForm form, const Sightings& views, const Camera& start) {
+  const SolverInput wide = solver_input(views, start, radians(86));
+  if (std::optional<Camera> camera = solve_with_opencv(form, wide, start)) return camera;
+  const SolverInput narrower = solver_input(views, start, radians(70));
+  return narrower.pixels == wide.pixels ? std::nullopt : solve_with_opencv(form, narrower, start);
 }
 
 }  // namespace undistort

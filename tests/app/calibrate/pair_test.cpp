@@ -62,7 +62,8 @@ TEST_F(CalibratePair, PhotographsAreRectifiedToMatchingRowsFromEitherFormat) {
 TEST_F(CalibratePair, FoldersTwoVideosAndOneSideBySideGiveTheTruePose) {
   photograph_pair(rig_);
   ffmpeg(
-      "-i left/%02d.pgm -i right/%02d.pgm -filter_complex hstack[b] -map [b] -c:v ffv1 both.mkv -map 0 -c:v ffv1 l.mkv "
+      "-i left/%02d.pgm -i right/%02d.pgm -filter_complex [0][1]hstack[b] -map [b] -c:v ffv1 both.mkv -map 0 -c:v ffv1 "
+      "l.mkv "
       "-map 1 -c:v ffv1 r.mkv");
   for (const std::string inputs : {"left right", "l.mkv r.mkv", "both.mkv"}) {
     const nlohmann::json pair = succeed(inputs + " --stereo --square 0.04 -o pair.yaml")["pair"];
