@@ -134,7 +134,7 @@ TEST_F(Calibrate, ABoardThatIsNeverTiltedIsRefused) {
   expect_refusal("in -o lens.yaml", 1, "tilted by about 30 degrees");
 
   studio.photograph(studio.tour(16, 1.1, 1, 0), path() / "facing");
-  expect_refusal("facing -o lens.yaml", 1, "hardly tilted");
+  expect_refusal("facing -o lens.yaml", 1, "tilted by about 30 degrees");
 }
 
 TEST_F(Calibrate, ViewsAtSeveralZoomsAreRefused) {
