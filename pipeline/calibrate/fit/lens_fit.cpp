@@ -64,9 +64,9 @@ class LensFitter {
   Camera fit_all(const Camera& start) {
     pool_.for_each(2, [&](int kind) {
       Camera from = start;
-      for (ModelFit& model : fit_.models) {
-        if ((model.form.model == "fisheye") != (kind == 1)) continue;
-        model = converged(model.form, from);
+      for (std::size_t i = 0; i < lens_forms.size(); ++i) {
+        if ((lens_forms[i].model == "fisheye") != (kind == 1)) continue;
+        const ModelFit& model = fit_.models[i] = converged(lens_forms[i], from);
         if (model.camera) from = *model.camera;
       }
     });
