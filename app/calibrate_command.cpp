@@ -21,7 +21,6 @@ struct CalibrateArguments {
   CalibrateSettings settings;
   std::optional<Size> corners;
   std::vector<std::string> outputs;
-  bool prints_board = false;
   std::string board_file;
 };
 
@@ -39,11 +38,11 @@ CalibrateReport run_with_advice(const CalibrateSettings& settings) {
   return load_calibrator().calibrate(settings, control);
 }
 
-void run_calibrate(CalibrateArguments& arguments) {
+void run_calibrate(CalibrateArguments& arguments, bool prints_board) {
   CalibrateSettings& settings = arguments.settings;
   settings.board.corners = arguments.corners.value_or(settings.board.corners);
   settings.outputs.assign(arguments.outputs.begin(), arguments.outputs.end());
-  if (arguments.prints_board) {
+  if (prints_board) {
     if (!arguments.board_file.empty()) settings.outputs.emplace_back(arguments.board_file);
     if (!settings.inputs.empty() || settings.outputs.size() != 1)
       throw UsageError("--print-board takes one file, and no input");
@@ -95,9 +94,8 @@ void add_calibrate_command(CLI::App& program) {
   add_common_options(command, "calibrate board.mp4 --board 9x6 -o camera.yaml");
 
   command.callback([arguments, &command, print] {
-    arguments->prints_board = print->count() > 0;
     arguments->settings.other_inputs = {config_file(command)};
-    run_calibrate(*arguments);
+    run_calibrate(*arguments, print->count() > 0);
   });
 }
 

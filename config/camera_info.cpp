@@ -46,10 +46,6 @@ std::string yaml_matrix(std::string_view key, const Mat3& m) {
   return yaml_matrix(key, 3, {m.x.x, m.x.y, m.x.z, m.y.x, m.y.y, m.y.z, m.z.x, m.z.y, m.z.z});
 }
 
-Mat3 full_matrix(const Affine2& k) {
-  return {{k.linear.x.x, k.linear.x.y, k.offset.x}, {k.linear.y.x, k.linear.y.y, k.offset.y}};
-}
-
 std::string camera_info_fields(const Camera& camera, const std::string& name, const Mat3& rectification,
                                const View& view) {
   const LensSpec lens = ros_lens(camera);

@@ -69,9 +69,9 @@ class MediaSearch {
 
   void visit(FoundFile file, const fs::path& name) {
     if (file.is_folder()) return enter(file, name);
-    MediaKind kind = media_kind_of_name(file.path);
+    MediaKind kind = MediaKind::other;
     try {
-      if (S_ISREG(file.status.st_mode)) kind = media_kind_of_file(file.path);
+      kind = S_ISREG(file.status.st_mode) ? media_kind_of_file(file.path) : media_kind_of_name(file.path);
     } catch (const Error& error) {
       return plan_.add_unused(file.path, FileStatus::failed, error.what());
     }

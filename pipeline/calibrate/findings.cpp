@@ -23,7 +23,7 @@ double most_error(Size size) { return std::max(1.0, std::hypot(size.width, size.
 std::string lack_in_fit(const Findings& findings, std::size_t camera) {
   const LensFit& fit = findings.fits[camera];
   const Footage& footage = findings.footage[camera];
-  const ModelFit& closest = *std::ranges::min_element(fit.models, {}, &ModelFit::error);
+  const ModelFit& closest = fit.closest();
   constexpr const char* causes = "keep the board flat and still, and turn off zoom, autofocus and stabilisation";
   if (!closest.camera || closest.error > most_error(footage.size) || 2 * fit.dropped_views.size() > fit.views.size()) {
     const std::string nearest = closest.camera ? fmt::format(" (the closest is off by {:.2f} px, without {} of them)",

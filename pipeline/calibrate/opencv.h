@@ -13,7 +13,7 @@
 #endif
 
 #include "warp/image.h"
-#include "warp/vector.h"
+#include "warp/lens/camera.h"
 
 namespace undistort {
 
@@ -58,9 +58,7 @@ inline Size size_of(const cv::Mat& picture) { return {picture.cols, picture.rows
 inline cv::Size to_cv(Size size) { return {size.width, size.height}; }
 inline Vec2 from_cv(cv::Point2f p) { return {p.x, p.y}; }
 inline cv::Matx33d to_cv(const Mat3& m) { return {m.x.x, m.x.y, m.x.z, m.y.x, m.y.y, m.y.z, m.z.x, m.z.y, m.z.z}; }
-inline cv::Matx33d to_cv(const Affine2& k) {
-  return to_cv(Mat3{{k.linear.x.x, k.linear.x.y, k.offset.x}, {k.linear.y.x, k.linear.y.y, k.offset.y}});
-}
+inline cv::Matx33d to_cv(const Affine2& k) { return to_cv(full_matrix(k)); }
 inline Pose pose_from(const cv::Vec3d& rotation, const cv::Vec3d& translation) {
   return {rotation_about({rotation[0], rotation[1], rotation[2]}), {translation[0], translation[1], translation[2]}};
 }

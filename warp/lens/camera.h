@@ -13,6 +13,10 @@ constexpr Affine2 camera_matrix(double fx, double fy, double cx, double cy, doub
   return {{{fx, skew}, {0, fy}}, {cx, cy}};
 }
 
+constexpr Mat3 full_matrix(const Affine2& k) {
+  return {{k.linear.x.x, k.linear.x.y, k.offset.x}, {k.linear.y.x, k.linear.y.y, k.offset.y}};
+}
+
 constexpr Vec2 frame_center(Size size) { return {(size.width - 1) / 2.0, (size.height - 1) / 2.0}; }
 
 // Whether a position lies at least `margin` inside a frame's outer pixel centres.

@@ -16,6 +16,10 @@ std::vector<double> corner_errors(const Camera& camera, const Sighting& view, co
 std::vector<double> corner_errors(const Camera& camera, const Sighting& view);
 std::vector<double> corner_errors(const Camera& camera, const Sightings& views);
 
+inline double angle_off_axis(const Camera& camera, cv::Point2f pixel) {
+  return angle_between(camera.unproject(from_cv(pixel)), {0, 0, 1});
+}
+
 inline Vec3 corner_in_camera(const Pose& pose, cv::Point3f on_board) {
   return pose.rotation * Vec3{on_board.x, on_board.y, on_board.z} + pose.translation;
 }

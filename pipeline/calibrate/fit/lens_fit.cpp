@@ -34,7 +34,7 @@ class LensFitter {
     }
     fit_.changes_midway = changes_midway();
     std::erase_if(fit_.models, [&](const ModelFit& model) {
-      return setup_.model && (model.form.model == "fisheye") != (setup_.model == ModelChoice::fisheye);
+      return setup_.model && model.form.is_fisheye() != (setup_.model == ModelChoice::fisheye);
     });
     hold_out();
     return std::move(fit_);
@@ -58,19 +58,17 @@ class LensFitter {
     return fit;
   }
 
-  const ModelFit& closest() const { return *std::ranges::min_element(fit_.models, {}, &ModelFit::error); }
-
   // Each model starts from the simpler one of its kind. Returns the closest fit so far.
   Camera fit_all(const Camera& start) {
     pool_.for_each(2, [&](int kind) {
       Camera from = start;
       for (std::size_t i = 0; i < lens_forms.size(); ++i) {
-        if ((lens_forms[i].model == "fisheye") != (kind == 1)) continue;
+        if (lens_forms[i].is_fisheye() != (kind == 1)) continue;
         const ModelFit& model = fit_.models[i] = converged(lens_forms[i], from);
         if (model.camera) from = *model.camera;
       }
     });
-    const ModelFit& best = closest();
+    const ModelFit& best = fit_.closest();
     const auto typical_error = [&](const Camera& camera) { return median(corner_errors(camera, fit_.views)); };
     return best.camera && typical_error(*best.camera) < typical_error(start) ? *best.camera : start;
   }
@@ -80,7 +78,7 @@ class LensFitter {
       best = fit_all(best);
       // The fisheye solver takes undamped steps, and may need the other kind's fit to start from.
       const bool needs_better_start = round == 0 && std::ranges::any_of(fit_.models, [](const ModelFit& model) {
-                                        return model.form.model == "fisheye" && !model.camera;
+                                        return model.form.is_fisheye() && !model.camera;
                                       });
       if (round == 3 || !(drop_outliers(best, 1) || needs_better_start)) break;
     }
@@ -88,7 +86,7 @@ class LensFitter {
 
   // Nothing if the shape so far will do.
   std::optional<Camera> fit_shape() {
-    const ModelFit& best = closest();
+    const ModelFit& best = fit_.closest();
     if (!best.camera) return std::nullopt;
     const auto shaped = fit_board_shape(fit_.views, *best.camera, std::bind_front(&LensFitter::solve, this, best.form));
     if (!shaped) return std::nullopt;
@@ -99,7 +97,7 @@ class LensFitter {
 
   // One lens can nearly pass for two that are alike, since each view's pose takes up most of the difference.
   bool changes_midway() {
-    const ModelFit& whole = closest();
+    const ModelFit& whole = fit_.closest();
     if (!whole.camera) return false;
     Sightings in_order = fit_.views;
     std::ranges::sort(in_order, {}, &Sighting::moment);
@@ -163,8 +161,8 @@ class LensFitter {
       model.held_out_error = root_mean_square(errors);
       // The jackknife's estimate.
       model.focal_uncertainty = std::sqrt(fold_count - 1) * root_mean_square(changes);
-      model.folds = model.camera &&
-                    folds_in_picture(*model.camera, model.form.model == "fisheye" ? setup_.image_circle : std::nullopt);
+      model.folds =
+          model.camera && folds_in_picture(*model.camera, model.form.is_fisheye() ? setup_.image_circle : std::nullopt);
     }
   }
 

@@ -27,6 +27,8 @@ struct LensFit {
   std::vector<ModelFit> models;     // Simplest first.
   BoardShape shape{};
   bool changes_midway = false;  // The earlier and the later views are of different lenses.
+
+  const ModelFit& closest() const { return *std::ranges::min_element(models, {}, &ModelFit::error); }
 };
 
 struct LensFitSetup {

@@ -16,9 +16,8 @@ struct SolverInput {
 SolverInput solver_input(const Sightings& views, const Camera& start, double widest_angle) {
   SolverInput input;
   for (const Sighting& view : views) {
-    const Sighting ahead = view.where([&](std::size_t i) {
-      return angle_between(start.unproject(from_cv(view.pixels[i])), {0, 0, 1}) < widest_angle;
-    });
+    const Sighting ahead =
+        view.where([&](std::size_t i) { return angle_off_axis(start, view.pixels[i]) < widest_angle; });
     if (!ahead.is_usable()) continue;
     input.on_board.push_back(ahead.points());
     input.pixels.push_back(ahead.pixels);
@@ -46,11 +45,11 @@ cv::Vec2d radial_terms(bool is_fisheye, const SolverInput& input, const Camera& 
 std::vector<double> starting_coefficients(LensForm form, const SolverInput& input, const Camera& start) {
   std::vector<double> coefficients = start.spec().coefficients;
   if (start.spec().model != form.model || std::ssize(coefficients) > form.coefficients) {
-    const cv::Vec2d terms = radial_terms(form.model == "fisheye", input, start);
+    const cv::Vec2d terms = radial_terms(form.is_fisheye(), input, start);
     coefficients = {terms[0], terms[1]};
   }
   coefficients.resize(form.coefficients);
-  coefficients.resize(std::max(form.coefficients, form.model == "fisheye" ? 4 : 5));
+  coefficients.resize(std::max(form.coefficients, form.is_fisheye() ? 4 : 5));
   return coefficients;
 }
 
@@ -62,7 +61,7 @@ std::optional<Camera> solve_with_opencv(LensForm form, const SolverInput& input,
   std::vector<cv::Mat> translations;
   const cv::TermCriteria enough(cv::TermCriteria::COUNT | cv::TermCriteria::EPS, 60, 1e-7);
   try {
-    if (form.model == "fisheye") {
+    if (form.is_fisheye()) {
       const int fixed = form.coefficients < 4 ? fisheye_flags::CALIB_FIX_K3 | fisheye_flags::CALIB_FIX_K4 : 0;
       cv::fisheye::calibrate(input.on_board, input.pixels, to_cv(start.size()), k, d, rotations, translations,
                              fisheye_flags::CALIB_USE_INTRINSIC_GUESS | fisheye_flags::CALIB_RECOMPUTE_EXTRINSIC |

@@ -8,6 +8,8 @@ namespace undistort {
 struct LensForm {
   std::string_view model;
   int coefficients;
+
+  bool is_fisheye() const { return model == "fisheye"; }
 };
 
 // A plain fisheye that has about the right focal length, from which the solvers can start whatever the lens.

@@ -27,9 +27,7 @@ Sighting turned_board(Sighting view, Size corners, int quarter_turns) {
 
 std::optional<Moment> match_corners(const std::array<Camera, 2>& cameras, const Sighting& left, const Sighting& right) {
   // The solver puts every ray through a pinhole.
-  const auto is_ahead = [&](int eye, cv::Point2f pixel) {
-    return angle_between(cameras[eye].unproject(from_cv(pixel)), {0, 0, 1}) < radians(65);
-  };
+  const auto is_ahead = [&](int eye, cv::Point2f pixel) { return angle_off_axis(cameras[eye], pixel) < radians(65); };
   std::vector<cv::Point2f> partners;
   const Sighting shared = left.where([&](std::size_t i) {
     const std::size_t k = std::ranges::find(right.on_board, left.on_board[i]) - right.on_board.begin();
