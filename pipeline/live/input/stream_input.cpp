@@ -1,7 +1,6 @@
 #include "pipeline/live/input/stream_input.h"
 
 extern "C" {
-#include <libavcodec/bsf.h>
 #include <libavutil/imgutils.h>
 }
 
@@ -33,8 +32,6 @@ const AVInputFormat& named_format(const std::string& name, const std::filesystem
 }
 
 }  // namespace
-
-void StreamInput::FreeFilter::operator()(AVBSFContext* filter) const noexcept { av_bsf_free(&filter); }
 
 StreamInput::StreamInput(const InputSetup& setup)
     : setup_(setup), name_(is_standard_stream(setup.address.name()) ? "standard input" : setup.address.name()) {
@@ -141,19 +138,15 @@ void StreamInput::add_sound(const AVStream& stream) {
   sound.disposition = stream.disposition;
   Route& route = routes_[stream.index];
   route.index = sound.index;
-  if (stream.codecpar->codec_id != AV_CODEC_ID_AAC || stream.codecpar->extradata_size > 0) return;
-  // A transport stream describes AAC in each packet. Most other containers need that once, at their start.
-  AVBSFContext* filter = nullptr;
-  check(av_bsf_alloc(av_bsf_get_by_name("aac_adtstoasc"), &filter), name_, "read");
-  route.filter.reset(filter);
-  check(avcodec_parameters_copy(filter->par_in, stream.codecpar), name_, "read");
-  check(av_bsf_init(filter), name_, "read");
+  route.sound.emplace(stream, name_);
 }
 
 // Probing has read these packets already.
 void StreamInput::read_until_sound_is_described() {
   const auto is_undescribed = [this](const auto& entry) {
-    return entry.second.filter && streams_.context().streams[entry.second.index]->codecpar->extradata_size == 0;
+    const Route& route = entry.second;
+    return route.sound && route.sound->is_described_late() &&
+           streams_.context().streams[route.index]->codecpar->extradata_size == 0;
   };
   while (std::ranges::any_of(routes_, is_undescribed) && read_ahead_.size() < most_packets_read_ahead) {
     PacketPtr packet = read_from_container();
@@ -195,18 +188,13 @@ void StreamInput::report_other_sound() {
   logger().warn("{}: its sound is not what it was at first, and is left out", name_.string());
 }
 
-// A transport stream may change its sound at any packet, which the outputs cannot follow.
-bool StreamInput::is_usable_sound(const AVPacket& packet, Route& route) {
-  bool is_same = container_->streams[packet.stream_index]->codecpar->codec_id ==
-                 streams_.context().streams[route.index]->codecpar->codec_id;
-  if (route.filter && packet.size > 3) {
-    const int format = (packet.data[2] & 0xfd) << 2 | packet.data[3] >> 6;  // ADTS's profile, rate and channels.
-    if (packet.data[0] != 0xff) return false;
-    if (!route.aac_format) route.aac_format = format;
-    is_same &= format == route.aac_format;
+bool StreamInput::accepts(SoundTrack::Verdict verdict) {
+  if (verdict == SoundTrack::Verdict::changed) report_other_sound();
+  if (verdict == SoundTrack::Verdict::damaged) {
+    ++setup_.counts.damaged;
+    if (!std::exchange(reported_damaged_sound_, true)) logger().warn("{}: damaged sound is left out", name_.string());
   }
-  if (!is_same) report_other_sound();
-  return is_same;
+  return verdict == SoundTrack::Verdict::usable;
 }
 
 PacketPtr StreamInput::read() {
@@ -252,14 +240,9 @@ PacketPtr StreamInput::read_from_container() {
       report_other_sound();
     }
     if (route == routes_.end() || packet->size == 0) continue;
-    if (route->second.index > 0 && !is_usable_sound(*packet, route->second)) continue;
     av_packet_rescale_ts(packet.get(), container_->streams[packet->stream_index]->time_base, microseconds);
     if (!has_times_) packet->pts = packet->dts = AV_NOPTS_VALUE;
-    AVBSFContext* filter = route->second.filter.get();
-    if (filter != nullptr &&
-        (av_bsf_send_packet(filter, packet.get()) < 0 || av_bsf_receive_packet(filter, packet.get()) < 0)) {
-      continue;
-    }
+    if (route->second.sound && !accepts(route->second.sound->prepare(*packet))) continue;
     packet->stream_index = route->second.index;
     return packet;
   }

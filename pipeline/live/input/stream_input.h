@@ -7,8 +7,7 @@
 #include "pipeline/ffmpeg/byte_stream.h"
 #include "pipeline/live/connection.h"
 #include "pipeline/live/input/live_input.h"
-
-struct AVBSFContext;
+#include "pipeline/live/input/sound_track.h"
 
 namespace undistort {
 
@@ -21,13 +20,9 @@ class StreamInput : public LiveInput {
   void resume() override { expect_answer(); }
 
  private:
-  struct FreeFilter {
-    void operator()(AVBSFContext* filter) const noexcept;
-  };
   struct Route {
     int index = 0;  // In streams().
-    std::unique_ptr<AVBSFContext, FreeFilter> filter;
-    std::optional<int> aac_format;  // From its first packet.
+    std::optional<SoundTrack> sound;
   };
 
   AVIOContext* open_bytes();
@@ -37,7 +32,7 @@ class StreamInput : public LiveInput {
   void add_sound(const AVStream& stream);
   void read_until_sound_is_described();
   void measure_rate();
-  bool is_usable_sound(const AVPacket& packet, Route& route);
+  bool accepts(SoundTrack::Verdict verdict);
   void report_other_sound();
   PacketPtr read_bare_frame();
   PacketPtr read_from_container();
@@ -54,6 +49,7 @@ class StreamInput : public LiveInput {
   bool has_times_ = false;
   unsigned known_streams_ = 0;
   bool reported_other_sound_ = false;
+  bool reported_damaged_sound_ = false;
   std::map<int, Route> routes_;  // By the container's stream index.
   std::deque<PacketPtr> read_ahead_;
 };

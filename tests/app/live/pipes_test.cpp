@@ -111,6 +111,33 @@ TEST_F(LivePipes, FramesThatALossyLinkSwallowsAreCounted) {
   EXPECT_EQ(frame_count("out.mkv") + stats()["dropped"].get<int>(), 50);
 }
 
+TEST_F(LivePipes, SoundThatLostDatagramsHaveTornIsLeftOutAndTheRestIsKept) {
+  constexpr std::size_t datagram = 1316;
+  for (const std::string codec : {"aac", "mp2", "ac3"}) {
+    ffmpeg(pattern(6) + "-f lavfi -i sine=r=48000:d=6 -b:a 96k -c:a " + codec + " " + camera_codec + codec + ".ts");
+    const std::string whole = file_content(path() / (codec + ".ts"));
+    std::string lossy;
+    for (std::size_t i = 0; i * datagram < whole.size(); ++i) {
+      if (i * datagram < whole.size() / 4 || i % 11 != 0) lossy += whole.substr(i * datagram, datagram);
+    }
+    const auto record = [&](const std::string& bytes) {
+      const auto live = start("in -o out.mkv --overwrite");
+      write_all(open_pipe("in", O_WRONLY).descriptor(), bytes);
+      return live->wait();
+    };
+    EXPECT_EQ(record(whole).exit_code, 0) << codec;
+    const std::size_t all = times("out.mkv", "a").size();
+    // The first packet lies before the first frame.
+    EXPECT_EQ(all + 1, times(codec + ".ts", "a").size()) << codec;
+
+    const Outcome outcome = record(lossy);
+    EXPECT_EQ(outcome.exit_code, 3) << codec;
+    EXPECT_THAT(outcome.err, HasSubstr("damaged sound is left out")) << codec;
+    EXPECT_EQ(spawn("ffmpeg -nostdin -v error -i out.mkv -vn -f null -")->wait().err, "") << codec;
+    EXPECT_GT(times("out.mkv", "a").size(), all * 3 / 4) << codec;
+  }
+}
+
 TEST_F(LivePipes, ASignalEndsEveryKindOfWait) {
   const Socket silent = Socket::listen();
   ffmpeg(pattern(60) + camera_codec + "in.mp4");
