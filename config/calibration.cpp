@@ -147,6 +147,11 @@ Calibration read_calibration(std::span<const std::filesystem::path> paths) {
   constexpr int max_megabytes = 64;
   std::vector<CalibrationText> files;
   for (const std::filesystem::path& path : paths) {
+    if (std::error_code reported_below; std::filesystem::is_directory(path, reported_below)) {
+      throw UsageError(
+          path.string() +
+          ": it is a folder, not a file; `undistort batch` takes a whole COLMAP or nerfstudio data set without -c");
+    }
     files.push_back({path.string(), naming_errors(path.string(), [&] { return read_bytes(path, max_megabytes); })});
   }
   return parse_calibration(std::move(files));

@@ -49,9 +49,6 @@ std::string read_bytes(const std::filesystem::path& path, std::uintmax_t max_meg
   if (const std::uintmax_t size = std::filesystem::file_size(path, has_no_size); !has_no_size) {
     check_size(size);
     bytes.reserve(size);
-  } else if (has_no_size == std::errc::is_a_directory) {
-    throw UsageError(
-        "it is a folder, not a file; `undistort batch` takes a whole COLMAP or nerfstudio data set without -c");
   }
   std::ifstream file(path, std::ios::binary);
   std::array<char, 1 << 16> block{};
