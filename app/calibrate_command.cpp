@@ -1,10 +1,7 @@
-#include <unistd.h>
-
 #include <iostream>
 
 #include "app/commands.h"
 #include "app/common_options.h"
-#include "app/console.h"
 #include "app/exit_code.h"
 #include "app/option_types.h"
 #include "app/progress.h"
@@ -12,7 +9,6 @@
 #include "config/log.h"
 #include "pipeline/calibrate.h"
 #include "warp/error.h"
-#include "warp/stopwatch.h"
 
 namespace undistort::app {
 namespace {
@@ -26,12 +22,9 @@ struct CalibrateArguments {
 
 CalibrateReport run_with_advice(const CalibrateSettings& settings) {
   ProgressBar bar;
-  const auto show_advice = [due = 0.0](const std::string& advice) mutable {
-    if (!logger().should_log(spdlog::level::info)) return;
-    if (isatty(STDERR_FILENO) != 0) return show_status_line(advice + " (Ctrl-C finishes)");
-    if (steady_seconds() < due) return;
-    due = steady_seconds() + 2;
-    logger().info("{}", advice);
+  StatusLine line(2);
+  const auto show_advice = [&](const std::string& advice) {
+    line.show(line.is_on_terminal() ? advice + " (Ctrl-C finishes)" : advice);
   };
   // The signals first, since OpenCV's libraries may start threads.
   const CalibrateControl control{catch_interruptions(), [&](Progress progress) { bar.update(progress); }, show_advice};

@@ -5,8 +5,8 @@
 #include "app/common_options.h"
 #include "app/console.h"
 #include "app/exit_code.h"
-#include "app/live_status.h"
 #include "app/signals.h"
+#include "app/status_line.h"
 #include "config/log.h"
 #include "pipeline/live/list_cameras.h"
 #include "pipeline/live/undistort_live.h"
@@ -26,6 +26,16 @@ void print_cameras(const std::string& camera) {
   std::cout << text;
 }
 
+// "30.0 fps, delay 1.2 ms (p99 1.9), 0 dropped", and whatever is wrong.
+std::string describe_live(const LiveReport& report, double fps) {
+  const RunStats& stats = report.stats;
+  std::string text = fmt::format("{:.1f} fps, delay {:.1f} ms (p99 {:.1f}), {}", fps, stats.latency_p50_ms,
+                                 stats.latency_p99_ms, report.drops.text());
+  if (report.damaged > 0) text += fmt::format(", {} damaged", report.damaged);
+  if (report.reconnections > 0) text += fmt::format(", {} reconnected", report.reconnections);
+  return text;
+}
+
 // Returns the exit code.
 int announce(const LiveReport& report) {
   const RunStats& stats = report.stats;
@@ -41,11 +51,15 @@ int announce(const LiveReport& report) {
 }
 
 int run_with_status(const LiveSettings& settings) {
-  LiveStatus status;
-  return announce(
-      undistort_live(settings, {.stop = catch_interruptions(),
-                                .on_status = std::bind_front(&LiveStatus::update, &status),
-                                .on_stuck = [](const LiveReport& report) { std::_Exit(announce(report)); }}));
+  StatusLine line;
+  line.postpone();
+  const auto show_status = [&](const LiveReport& report, double fps) {
+    line.show(report.is_connected ? describe_live(report, fps) : "waiting for the source, " + report.drops.text());
+  };
+  return announce(undistort_live(
+      settings, {.stop = catch_interruptions(), .on_status = show_status, .on_stuck = [](const LiveReport& report) {
+                   std::_Exit(announce(report));
+                 }}));
 }
 
 }  // namespace

@@ -1,12 +1,11 @@
 #include "app/progress.h"
 
-#include <unistd.h>
+#include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "app/console.h"
-#include "config/log.h"
+#include "warp/stopwatch.h"
 
 namespace undistort::app {
 namespace {
@@ -15,32 +14,23 @@ constexpr int bar_cells = 24;
 
 }  // namespace
 
-ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
-
-ProgressBar::~ProgressBar() { show_status_line(""); }
-
 std::optional<double> ProgressBar::seconds_if_due(bool is_start) {
-  using namespace std::chrono_literals;
-  const Clock::time_point now = Clock::now();
-  if (is_start) start_ = shown_ = now;
-  if (now - shown_ < (on_terminal_ ? 100ms : 10s) || !logger().should_log(spdlog::level::info)) return std::nullopt;
-  shown_ = now;
-  return std::chrono::duration<double>(now - start_).count();
+  if (is_start) {
+    start_ = steady_seconds();
+    line_.postpone();
+  }
+  return line_.is_due() ? std::optional(steady_seconds() - start_) : std::nullopt;
 }
 
-void ProgressBar::show(double share, double seconds, const std::string& counts) const {
+void ProgressBar::show(double share, double seconds, const std::string& counts) {
   std::string text = counts;
   if (share > 0) {
     const long left = std::lround(seconds * (1 - share) / share);
     const std::string bar = fmt::format("[{:<{}}] ", std::string(static_cast<int>(share * bar_cells), '#'), bar_cells);
-    text = fmt::format("{}{:.0f}%, {}, {}:{:02} left", on_terminal_ ? bar : "", std::floor(100 * share), counts,
-                       left / 60, left % 60);
+    text = fmt::format("{}{:.0f}%, {}, {}:{:02} left", line_.is_on_terminal() ? bar : "", std::floor(100 * share),
+                       counts, left / 60, left % 60);
   }
-  if (on_terminal_) {
-    show_status_line(text);
-  } else {
-    logger().info("{}", text);
-  }
+  line_.show(text);
 }
 
 void ProgressBar::update(Progress progress) {
@@ -53,7 +43,7 @@ void ProgressBar::update(Progress progress) {
 }
 
 void ProgressBar::update(BatchProgress progress) {
-  const std::optional<double> seconds = seconds_if_due(start_ == Clock::time_point());
+  const std::optional<double> seconds = seconds_if_due(start_ == 0);
   if (!seconds) return;
   show(std::min(progress.share, 1.0), *seconds,
        fmt::format("{} of {} files, {:.1f} a second", progress.files, progress.expected_files,

@@ -6,10 +6,10 @@ namespace {
 
 void open_reader(FrameReader* self, const std::filesystem::path& input, const Settings& settings,
                  std::optional<int> gpu, double start, std::optional<double> duration, int every, std::string rate,
-                 int decoder) {
+                 DecoderChoice decoder) {
   RunSettings run = settings.run;
   run.rate = std::move(rate);
-  run.decoder = static_cast<DecoderChoice>(decoder);
+  run.decoder = decoder;
   run.engine = engine_on(gpu, engine_settings(run));
   new (self) FrameReader(input, run, {start, duration, every});
 }
@@ -25,6 +25,10 @@ void read_into(FrameReader& reader, const nb::ndarray<nb::c_contig>& array, cons
 }
 
 void bind_video(nb::module_& module) {
+  nb::enum_<DecoderChoice>(module, "Decoder")
+      .value("auto", DecoderChoice::automatic)
+      .value("hardware", DecoderChoice::hardware)
+      .value("software", DecoderChoice::software);
   nb::class_<FrameReader>(module, "Reader")
       .def("__init__", open_reader, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg(),
            nb::arg(), nb::arg(), WithoutGil())

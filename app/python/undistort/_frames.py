@@ -31,7 +31,6 @@ _PIXEL_FORMATS: dict[str, tuple[tuple[int, ...], tuple[int, ...], str]] = {
     "rgbp": ((3,), (), "uint8"),
     "rgbpf32": ((3,), (), "float32"),
 }
-_DECODERS = ("auto", "hardware", "software")  # In the order of DecoderChoice.
 
 
 class Frame(NamedTuple):
@@ -154,9 +153,10 @@ def frames(
     name = library or ("numpy" if gpu is None else gpu_library())
     if name == ("cupy" if gpu is None else "numpy"):
         raise UsageError(f"{name} has no arrays on the device {device}")
-    if decoder not in _DECODERS:
-        raise UsageError(f"decoder must be one of {', '.join(_DECODERS)}, not {decoder!r}")
+    decoders = _video.Decoder.__members__
+    if decoder not in decoders:
+        raise UsageError(f"decoder must be one of {', '.join(decoders)}, not {decoder!r}")
     settings = Recipe(calibration, options).settings()
     chosen = float(start), duration, operator.index(every)
-    reader = _video.Reader(video, settings, gpu, *chosen, str(rate or ""), _DECODERS.index(decoder))
+    reader = _video.Reader(video, settings, gpu, *chosen, str(rate or ""), decoders[decoder])
     return Frames(reader, name, gpu, pixel_format)

@@ -1,4 +1,11 @@
+import enum
+
 from undistort._core import Settings, _Path, _Size
+
+class Decoder(enum.Enum):
+    auto = ...
+    hardware = ...
+    software = ...
 
 class Reader:
     def __init__(
@@ -10,7 +17,7 @@ class Reader:
         duration: float | None,
         every: int,
         rate: str,
-        decoder: int,
+        decoder: Decoder,
         /,
     ) -> None: ...
     def output_size(self) -> _Size: ...
