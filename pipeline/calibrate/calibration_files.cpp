@@ -1,7 +1,6 @@
 #include "pipeline/calibrate/calibration_files.h"
 
 #include "config/camera_info.h"
-#include "warp/error.h"
 #include "warp/view/rectify.h"
 
 namespace undistort {
@@ -18,9 +17,6 @@ std::vector<std::string> ros_files(const Findings& findings) {
 }
 
 std::string opencv_file(const Findings& findings) {
-  if (findings.footage.front().size != findings.footage.back().size) {
-    throw UsageError("the two cameras differ in size, so each needs an -o of its own");
-  }
   cv::FileStorage file(".yaml", cv::FileStorage::WRITE | cv::FileStorage::MEMORY);
   const bool is_fisheye = findings.camera(0).spec().model == "fisheye";
   const auto write_camera = [&](const char* matrix_key, const char* lens_key, const Camera& camera) {

@@ -76,7 +76,7 @@ CalibrateReport calibrate(const CalibrateSettings& settings, const CalibrateCont
 
   CalibrateReport report;
   const BoardFinder finder(settings.board);
-  Survey survey(finder, settings.stereo ? 2 : 1);
+  Survey survey(finder, settings.stereo ? 2 : 1, settings.outputs.size() == 1);
   if (live) {
     survey_live_camera(*live, settings, control, survey);
   } else {

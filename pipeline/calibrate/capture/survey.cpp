@@ -12,6 +12,9 @@ void Survey::add(const std::vector<std::string>& names, std::vector<cv::Mat> pic
     if (both.cols % 2 != 0) throw UsageError(names[0] + ": has an odd width, and so is not a pair side by side");
     pictures = {both.colRange(0, both.cols / 2).clone(), both.colRange(both.cols / 2, both.cols).clone()};
   }
+  if (share_file_ && footage_[0].searched == 0 && pictures.front().size() != pictures.back().size()) {
+    throw UsageError("the two cameras differ in size, so each needs an -o of its own");
+  }
   for (std::size_t camera = 0; camera < footage_.size(); ++camera) {
     Footage& footage = footage_[camera];
     const cv::Mat& gray = pictures[camera];

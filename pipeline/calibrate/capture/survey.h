@@ -16,7 +16,9 @@ struct Footage {
 // Looks for the board in pictures as they come, on all cores.
 class Survey {
  public:
-  Survey(const BoardFinder& finder, int cameras) : finder_(finder), footage_(cameras) {}
+  // A file that two cameras share has one size for both.
+  Survey(const BoardFinder& finder, int cameras, bool share_file)
+      : finder_(finder), share_file_(share_file), footage_(cameras) {}
 
   // The pictures of one moment: one for each camera, or one with both side by side. Waits while all cores are busy.
   // Throws UsageError if a camera's size changes.
@@ -28,6 +30,7 @@ class Survey {
   void take_result();
 
   const BoardFinder& finder_;
+  const bool share_file_;
   std::vector<Footage> footage_;
   OrderedTasks<std::pair<std::size_t, std::optional<Sighting>>> searches_;
 };

@@ -80,6 +80,12 @@ TEST_F(CalibratePair, ACameraMayHangUpsideDown) {
   expect_pose("pair.yaml", hanging);
 }
 
+TEST_F(CalibratePair, CamerasOfTwoSizesAreRefusedOneFileBeforeAnyBoardIsFound) {
+  ffmpeg("-f lavfi -i testsrc2=s=160x120:d=0.2 l.mkv -s 320x240 r.mkv");
+  expect_refusal("l.mkv r.mkv --stereo --square 0.04 -o pair.yaml", 2, "each needs an -o of its own");
+  expect_refusal("l.mkv r.mkv --stereo --square 0.04 -o l.yaml -o r.yaml", 1, "the board is in no picture");
+}
+
 TEST_F(CalibratePair, AMismatchedMomentIsDroppedAndAMismatchedRunRefused) {
   photograph_pair(rig_);
   ffmpeg("-i left/%02d.pgm -c:v ffv1 l.mkv");
