@@ -166,6 +166,9 @@ void add_batch_command(CLI::App& program) {
                   "For the files in progress, such as 8GiB (default: half of what is free)")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
+  command
+      .add_option("--timeout", settings.timeout, "Give up on a file that yields no frame for this long (default: 600)")
+      ->type_name("SECONDS");
   add_batch_path(command, "--report", settings.report, "FILE",
                  "A line of JSON for each file (default: DIR/undistort-report.jsonl)");
   add_batch_path(command, "--stats", settings.stats, "FILE", "Write the run's rates and times as JSON");

@@ -1,5 +1,7 @@
 #include "pipeline/run_settings.h"
 
+#include <spdlog/fmt/fmt.h>
+
 #include "warp/error.h"
 
 namespace undistort {
@@ -12,6 +14,12 @@ EngineSettings engine_settings(const RunSettings& settings) {
   }
   engine.backend = BackendChoice::cuda;
   return engine;
+}
+
+void check_seconds(std::optional<double> seconds, const char* option, double least) {
+  if (seconds && !(*seconds >= least && *seconds <= 1e9)) {
+    throw UsageError(fmt::format("{} must be from {:g} to 1e9 seconds", option, least));
+  }
 }
 
 }  // namespace undistort

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -53,5 +54,8 @@ struct RunSettings {
 
 // The engine's settings as --decoder leaves them. Throws UsageError if the two disagree.
 EngineSettings engine_settings(const RunSettings& settings);
+
+// Throws UsageError if an option has a time that is out of range, or no number.
+void check_seconds(std::optional<double> seconds, const char* option, double least);
 
 }  // namespace undistort

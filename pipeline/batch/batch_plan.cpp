@@ -115,6 +115,7 @@ BatchPlan plan_batch(const BatchSettings& settings) {
   if (settings.shard.index < 0 || settings.shard.index >= settings.shard.count) {
     throw UsageError("--shard I/N needs an I from 0 to N - 1");
   }
+  check_seconds(settings.timeout, "--timeout", 1);
   if (const FoundFile output(settings.output); settings.output.empty() || (output.error == 0 && !output.is_folder())) {
     throw UsageError("-o '" + settings.output.string() + "' is not a folder");
   }

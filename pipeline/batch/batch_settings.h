@@ -37,6 +37,7 @@ struct BatchSettings {
   int workers = 0;               // Processes; 0 is one for each GPU.
   int jobs = 0;                  // Files at once in each; 0 is enough to fill the codecs and the cores.
   std::size_t memory = 0;        // Bytes for the files in progress; 0 is half of what is free.
+  double timeout = 600;          // Seconds without a new frame, after which a file counts as hung.
   bool overwrite = false;        // Replaces files that no batch wrote.
   bool redo = false;             // Corrects finished files again.
   std::filesystem::path report;  // Empty for the usual name in the output folder.

@@ -22,6 +22,7 @@ struct RunningFile {
   FileCost cost;
   bool is_retry = false;
   double share_done = 0;
+  double silent_seconds = 0;
 };
 
 // A worker's place, which outlasts its processes.
@@ -73,6 +74,7 @@ class Dispatcher {
     while (progress_.files < progress_.expected_files && !report_.interrupted) {
       hand_out();
       listen();
+      end_hung_workers();
       show_progress();
     }
     if (report_.interrupted) stop_workers();
@@ -191,6 +193,21 @@ class Dispatcher {
     }
   }
 
+  // Their files are then tried again singly, as after a crash.
+  void end_hung_workers() {
+    const double now = steady_seconds();
+    // A longer step means that the whole batch was suspended.
+    const double step = std::min(now - std::exchange(last_watch_, now), 0.2);
+    for (WorkerSlot& slot : slots_) {
+      for (auto& [index, file] : slot.running) {
+        file.silent_seconds += step;
+        if (file.silent_seconds <= settings_.timeout) continue;
+        slot.last_words = fmt::format("no frame for {} s; see --timeout", settings_.timeout);
+        slot.process->kill();
+      }
+    }
+  }
+
   void take(WorkerSlot& slot, const nlohmann::json& message) {
     switch (message[0].get<WorkerMessage>()) {
       case WorkerMessage::gpus:
@@ -205,6 +222,7 @@ class Dispatcher {
       case WorkerMessage::log:
         return log_.relay(message[1], message[2]);
       case WorkerMessage::progress:
+        slot.running.at(message[1]).silent_seconds = 0;
         slot.running.at(message[1]).share_done = std::min(message[2].get<double>(), 1.0);
         return;
       case WorkerMessage::made:
@@ -297,6 +315,7 @@ class Dispatcher {
   std::list<WorkerSlot> slots_;
   bool has_spread_ = false;
   bool has_begun_ = false;
+  double last_watch_ = start_;
   std::deque<std::size_t> waiting_;
   std::deque<std::size_t> suspects_;    // They were running when a worker ended.
   std::vector<double> largest_frames_;  // In pixels, for each treatment.

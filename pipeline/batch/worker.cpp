@@ -97,9 +97,10 @@ class Worker {
 
   MadeFile attempt(Order order) {
     const auto on_progress = [this, order, sent = steady_seconds()](Progress progress) mutable {
-      if (progress.expected_frames < 2 || steady_seconds() < sent + 0.1) return;
+      if (steady_seconds() < sent + 0.1) return;
       sent = steady_seconds();
-      channel_.send(WorkerMessage::progress, order.index, 1.0 * progress.frames / progress.expected_frames);
+      const double share = progress.expected_frames > 0 ? 1.0 * progress.frames / progress.expected_frames : 0;
+      channel_.send(WorkerMessage::progress, order.index, share);
     };
     try {
       return maker_->make(order.index, order.is_retry, on_progress);

@@ -119,6 +119,7 @@ TEST_F(BatchInputs, RefusesBeforeAnyWork) {
   expect_refusal("a -c lens.yaml -o out --still-type ../x.png", "--still-type");
   expect_refusal("a -c lens.yaml -o out --shard 2/2", "--shard");
   expect_refusal("a -c lens.yaml -o out --shard 1", "--shard");
+  expect_refusal("a -c lens.yaml -o out --timeout nan", "--timeout must be");
 }
 
 TEST_F(BatchInputs, CodecOptionsGoToTheFilesThatTakeThem) {

@@ -157,6 +157,16 @@ TEST_F(BatchWorkers, AFileThatCrashesItsWorkerCostsOnlyItself) {
   EXPECT_THAT(log(), HasSubstr("one at a time"));
 }
 
+TEST_F(BatchWorkers, AFileThatHangsCostsOnlyItselfAndASlowOneIsLeftToFinish) {
+  ffmpeg("-f lavfi -i testsrc2=s=80x60 -frames:v 50 in/slow.mkv");
+  batch.timeout = 2;
+  run_meddled([](ConstFrameView& frame) {
+    if (is_odd(frame)) std::this_thread::sleep_for(std::chrono::hours(1));
+    if (frame.format.size.width == 80) std::this_thread::sleep_for(std::chrono::milliseconds(60));
+  });
+  EXPECT_THAT(unfinished(), ElementsAre(AllOf(HasSubstr("05-odd.jpg"), HasSubstr("no frame for 2 s"))));
+}
+
 TEST_F(BatchWorkers, AFileThatRunsOutOfMemoryAmongOthersSucceedsAlone) {
   run_meddled([this](ConstFrameView& frame) {
     if (is_odd(frame) && counts.starts == 1) throw std::bad_alloc();
