@@ -24,7 +24,8 @@ class LiveNetwork : public LiveFixture {
   }
   static std::string local(const std::string& scheme) { return fmt::format("{}://127.0.0.1:{}", scheme, free_port()); }
 
-  static inline const std::string talking = flashes(100) + "-c:a pcm_alaw -ar 8000 ";
+  // With -re alone, newer versions of ffmpeg send their first half second at once, and so run ahead of the clock.
+  static inline const std::string talking = flashes(100) + "-vf realtime -af arealtime -c:a pcm_alaw -ar 8000 ";
   // A still picture, whose frames can be compared whichever of them arrive.
   static inline const std::string still = "-f lavfi -i smptebars=s=160x120:r=25:d=100 ";
   void expect_corrected_still(const std::string& file) const {
