@@ -114,8 +114,8 @@ TEST_F(LivePipes, FramesThatALossyLinkSwallowsAreCounted) {
 TEST_F(LivePipes, SoundThatLostDatagramsHaveTornIsLeftOutAndTheRestIsKept) {
   constexpr std::size_t datagram = 1316;
   for (const std::string codec : {"aac", "mp2", "ac3"}) {
-    ffmpeg(pattern(6) + "-f lavfi -i sine=r=48000:d=6 -b:a 96k -c:a " + codec + " " + camera_codec + codec + ".ts");
-    const std::string whole = file_content(path() / (codec + ".ts"));
+    ffmpeg(fmt::format("{}-f lavfi -i sine=r=48000:d=6 -b:a 96k {}-c:a {} in.ts", pattern(6), camera_codec, codec));
+    const std::string whole = file_content(path() / "in.ts");
     std::string lossy;
     for (std::size_t i = 0; i * datagram < whole.size(); ++i) {
       if (i * datagram < whole.size() / 4 || i % 11 != 0) lossy += whole.substr(i * datagram, datagram);
@@ -128,7 +128,7 @@ TEST_F(LivePipes, SoundThatLostDatagramsHaveTornIsLeftOutAndTheRestIsKept) {
     EXPECT_EQ(record(whole).exit_code, 0) << codec;
     const std::size_t all = times("out.mkv", "a").size();
     // The first packet lies before the first frame.
-    EXPECT_EQ(all + 1, times(codec + ".ts", "a").size()) << codec;
+    EXPECT_EQ(all + 1, times("in.ts", "a").size()) << codec;
 
     const Outcome outcome = record(lossy);
     EXPECT_EQ(outcome.exit_code, 3) << codec;
