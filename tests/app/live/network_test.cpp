@@ -61,7 +61,8 @@ TEST_F(LiveNetwork, SoundStaysInStepThroughAnOutageAndInRtspAndSrt) {
   const std::string udp = local("udp");
   const std::string rtsp = local("rtsp") + "/a";
   const std::string srt = local("srt");
-  const auto live = start(udp + " --timeout 0.5 -o out.mp4 -o " + rtsp + " -o " + srt);
+  // ffmpeg listens only once, and could accept a call just as this short timeout ends it.
+  const auto live = start(udp + " --timeout 0.5 -o out.mp4 -o " + rtsp + " -o " + srt + "?mode=listener");
   auto camera = send(flashes(100) + camera_codec + "-c:a aac -f mpegts " + udp);
   ASSERT_TRUE(grows("out.mp4"));
   camera.reset();
@@ -69,7 +70,7 @@ TEST_F(LiveNetwork, SoundStaysInStepThroughAnOutageAndInRtspAndSrt) {
   camera = send(flashes(100) + camera_codec + "-c:a aac -f mpegts " + udp);
   ASSERT_TRUE(logs(*live, udp + ": is back"));
   const auto by_rtsp = spawn("ffmpeg -nostdin -rtsp_flags listen -i " + rtsp + " -t 3.2 -c copy rtsp.mkv");
-  receive(srt + "?mode=listener", "srt.mkv", 3.2);
+  receive(srt, "srt.mkv", 3.2);
   ASSERT_TRUE(eventually([&] { return by_rtsp->has_ended(); }));
   live->send_signal(SIGINT);
   live->wait();
