@@ -221,10 +221,12 @@ class Dispatcher {
         return;
       case WorkerMessage::log:
         return log_.relay(message[1], message[2]);
-      case WorkerMessage::progress:
-        slot.running.at(message[1]).silent_seconds = 0;
-        slot.running.at(message[1]).share_done = std::min(message[2].get<double>(), 1.0);
+      case WorkerMessage::progress: {
+        RunningFile& file = slot.running.at(message[1]);
+        file.silent_seconds = 0;
+        file.share_done = std::min(message[2].get<double>(), 1.0);
         return;
+      }
       case WorkerMessage::made:
         count(slot, message[1], message[2], message[3], message[4]);
         slot.running.erase(message[1].get<std::size_t>());

@@ -1,14 +1,8 @@
 #include "pipeline/live/input/sound_track.h"
 
-extern "C" {
-#include <libavcodec/bsf.h>
-}
-
 #include "pipeline/ffmpeg/timing.h"
 
 namespace undistort {
-
-void SoundTrack::FreeFilter::operator()(AVBSFContext* filter) const noexcept { av_bsf_free(&filter); }
 
 SoundTrack::SoundTrack(const AVStream& stream, const std::filesystem::path& source)
     : stream_(stream), codec_(stream.codecpar->codec_id), decoder_(new_codec(avcodec_find_decoder(codec_))) {

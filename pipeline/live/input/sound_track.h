@@ -1,10 +1,12 @@
 #pragma once
 
+extern "C" {
+#include <libavcodec/bsf.h>
+}
+
 #include <optional>
 
 #include "pipeline/ffmpeg/handles.h"
-
-struct AVBSFContext;
 
 namespace undistort {
 
@@ -23,10 +25,6 @@ class SoundTrack {
   Verdict prepare(AVPacket& packet);
 
  private:
-  struct FreeFilter {
-    void operator()(AVBSFContext* filter) const noexcept;
-  };
-
   std::optional<std::int64_t> decoded_duration(const AVPacket& packet);
   Verdict strip_aac_header(AVPacket& packet);
 
@@ -36,7 +34,7 @@ class SoundTrack {
   FramePtr frame_ = new_frame();
   bool has_decoded_ = false;
   std::int64_t next_time_ = AV_NOPTS_VALUE;
-  std::unique_ptr<AVBSFContext, FreeFilter> filter_;
+  std::unique_ptr<AVBSFContext, Release<av_bsf_free>> filter_;
   std::optional<int> aac_format_;  // From its first packet.
 };
 
