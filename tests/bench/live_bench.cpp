@@ -254,7 +254,7 @@ int main(int argc, char** argv) {
       const double seconds = number(1);
       run_small(seconds, fmt::format("{}", fmt::join(words.begin() + 2, words.end(), " ")));
     } else {
-      for (const undistort::Size size : {undistort::Size{160, 120}, {1920, 1080}}) {
+      for (const undistort::Size size : {undistort::Size{160, 120}, {1920, 1080}, large_size}) {
         compare_on_pipes({to_string(size), size, std::string(size.width * size.height, 'x'), number(1), 30, 2.0 / 30},
                          "gray");
       }

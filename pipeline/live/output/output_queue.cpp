@@ -10,7 +10,8 @@ namespace undistort {
 namespace {
 
 constexpr std::size_t most_queued_bytes = std::size_t{1} << 30;
-constexpr double sound_patience = 3;  // Seconds: a recording's backlog, and sound that is sent ahead of its pictures.
+constexpr double fresh_periods = 0.25;  // To wait for the next frame would gain little over one so young.
+constexpr double sound_patience = 3;    // Seconds: a recording's backlog, and sound that is sent ahead of its pictures.
 
 std::size_t bytes_held(const AVFrame& frame) {
   std::size_t bytes = 0;
@@ -39,7 +40,7 @@ void OutputQueue::drop_oldest() {
   bytes_ -= frames_.front().bytes;
   frames_.pop_front();
   ++(is_down_ ? drops_.down : drops_.slow);
-  has_just_dropped_ = true;
+  is_behind_ = true;
 }
 
 // Going by the time waited, and not by a count, lets a burst from the network through to an output that is quick.
@@ -91,10 +92,13 @@ ShotPtr OutputQueue::wait_for_frame(double seconds) {
 
 void OutputQueue::wait_for_fresh_frame() {
   std::unique_lock lock(mutex_);
-  drop_late(steady_seconds());
-  if (!has_just_dropped_) return;
+  const double now = steady_seconds();
+  drop_late(now);
   const ShotPtr newest = frames_.back().shot;
-  changed_.wait_for(lock, std::chrono::microseconds(frame_duration(*newest->source)),
+  const double period = static_cast<double>(frame_duration(*newest->source)) * 1e-6;
+  if (now - last_taken_ < period) is_behind_ = false;
+  if (!is_behind_ || now - frames_.front().since < fresh_periods * period) return;
+  changed_.wait_for(lock, std::chrono::duration<double>(period),
                     [&] { return is_closed_ || frames_.back().shot != newest; });
   while (frames_.size() > 1) drop_oldest();
 }
@@ -110,11 +114,11 @@ std::vector<PacketPtr> OutputQueue::take_sound(std::int64_t until) {
 
 OutputQueue::Taken OutputQueue::take() {
   const std::lock_guard lock(mutex_);
-  drop_late(steady_seconds());
+  last_taken_ = steady_seconds();
+  drop_late(last_taken_);
   ShotPtr shot = std::move(frames_.front().shot);
   bytes_ -= frames_.front().bytes;
   frames_.pop_front();
-  has_just_dropped_ = false;
   const std::int64_t end = shot->source->pts + frame_duration(*shot->source);
   return {std::move(shot), take_sound(end)};
 }

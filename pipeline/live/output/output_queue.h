@@ -34,7 +34,8 @@ class OutputQueue {
 
   // The oldest frame, which stays queued, or null after this many seconds or when finished.
   ShotPtr wait_for_frame(double seconds);
-  // If frames have been dropped since the last was taken, waits for the next to come, but at most for one period.
+  // For an output that is behind, gives up the frames that have aged and waits for the next, but at most for one
+  // period.
   void wait_for_fresh_frame();
   // There must be a frame.
   Taken take();
@@ -67,7 +68,8 @@ class OutputQueue {
   bool is_down_ = false;
   bool is_closed_ = false;
   bool is_shut_ = false;
-  bool has_just_dropped_ = false;
+  bool is_behind_ = false;  // From a drop until the output comes back within a period.
+  double last_taken_ = 0;
   Drops drops_;
 };
 
