@@ -6,8 +6,8 @@ VideoSink::VideoSink(const SinkSetup& setup) : writer_(setup, {setup.path, !is_f
   if (!is_standard_stream(setup.path)) file_.emplace(setup.path, setup.rules);
   bytes_.emplace(file_ ? file_->working_path() : setup.path, setup.name(), ByteStream::Direction::write, setup.stop);
   // At nvJPEG's rate, copying each packet into a buffer would be the limit.
-  bytes_->context()->direct =
-      writer_.encoder().context().codec_id == AV_CODEC_ID_MJPEG && !is_named(writer_.muxer().oformat->name, "mpegts");
+  const bool is_mjpeg = writer_.encoder().context().codec_id == AV_CODEC_ID_MJPEG;
+  if (is_mjpeg && !is_named(writer_.muxer().oformat->name, "mpegts")) bytes_->bypass_buffer();
   writer_.start(bytes_->context());
 }
 

@@ -21,6 +21,8 @@ class ByteStream {
   ByteStream& operator=(const ByteStream&) = delete;
 
   AVIOContext* context() const { return context_.get(); }
+  // Makes each write a call to the system, which saves a copy where all writes are large.
+  void bypass_buffer() { context_->direct = 1; }
   // Writes what is buffered, and throws Error if any write has failed.
   void finish_writing();
   // Waits until a pipe's reader has taken all that was written, or has gone. Throws Error if it is stopped.
