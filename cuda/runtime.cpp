@@ -12,7 +12,9 @@ namespace undistort::cuda {
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // So that the next launch is not blamed for it.
-  throw Error(std::string("CUDA cannot ") + action + ": " + cudaGetErrorString(status));
+  const std::string message = std::string("CUDA cannot ") + action + ": " + cudaGetErrorString(status);
+  if (status == cudaErrorMemoryAllocation) throw GpuMemoryFull(message);
+  throw Error(message);
 }
 
 void select_gpu(int device) { check(cudaSetDevice(device), "select the GPU"); }

@@ -23,12 +23,17 @@ std::filesystem::path partial_name(const std::filesystem::path& path, int attemp
 
 }  // namespace
 
+void fail_with(int error, const std::string& message) {
+  if (error == ENOSPC || error == EDQUOT) throw DiskFull(message);
+  throw Error(message);
+}
+
 void fail_to_write(const std::filesystem::path& name, int error) {
   std::error_code ignored;
   if (error == ENOENT && name.has_parent_path() && !std::filesystem::exists(name.parent_path(), ignored)) {
     throw Error(name.string() + ": cannot write: the folder " + name.parent_path().string() + " does not exist");
   }
-  throw Error(name.string() + ": cannot write: " + std::generic_category().message(error));
+  fail_with(error, name.string() + ": cannot write: " + std::generic_category().message(error));
 }
 
 void write_whole_file(const std::filesystem::path& path, std::string_view content, const std::filesystem::path& name) {
@@ -52,7 +57,7 @@ void take_name(const std::filesystem::path& file, const std::filesystem::path& n
   const int error = try_to_take_name(file, name, overwrite);
   if (error == 0) return;
   const std::string reason = std::generic_category().message(error);
-  throw Error(name.string() + ": cannot take this name (" + reason + "); the result is in " + file.string());
+  fail_with(error, name.string() + ": cannot take this name (" + reason + "); the result is in " + file.string());
 }
 
 OutputRules::OutputRules(bool overwrite, std::span<const std::filesystem::path> inputs) : overwrite_(overwrite) {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -28,6 +29,9 @@ class OutputRules {
   std::filesystem::path staging_;
   std::set<std::pair<std::uint64_t, std::uint64_t>> inputs_;  // Device and inode.
 };
+
+// Throws DiskFull if the system's error number means that, and otherwise Error.
+[[noreturn]] void fail_with(int error, const std::string& message);
 
 // The steps of an OutputFile, for writers of many. Failures throw Error, which speaks of `name`.
 [[noreturn]] void fail_to_write(const std::filesystem::path& name, int error);

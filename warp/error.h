@@ -16,4 +16,16 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+// An output's disk, or the user's quota on it, has no room.
+class DiskFull : public Error {
+ public:
+  using Error::Error;
+};
+
+// The GPU has no memory to spare, which need not be the fault of the work in hand.
+class GpuMemoryFull : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace undistort

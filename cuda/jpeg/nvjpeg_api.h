@@ -41,8 +41,9 @@ inline const NvjpegApi& nvjpeg() {
 
 inline void check_nvjpeg(nvjpegStatus_t status, const char* action) {
   if (status == NVJPEG_STATUS_SUCCESS) return;
-  throw Error(std::string("nvJPEG cannot ") + action + ": " +
-              (status == NVJPEG_STATUS_ALLOCATOR_FAILURE ? "out of memory" : "status " + std::to_string(status)));
+  const std::string failure = std::string("nvJPEG cannot ") + action;
+  if (status == NVJPEG_STATUS_ALLOCATOR_FAILURE) throw GpuMemoryFull(failure + ": out of memory");
+  throw Error(failure + ": status " + std::to_string(status));
 }
 
 template <auto destroy>

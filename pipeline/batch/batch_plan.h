@@ -39,6 +39,7 @@ struct FileOutcome {
   std::vector<std::string> cameras;  // Its camera files and mask, in the output folder.
   std::int64_t frames = 0;
   double seconds = 0;
+  bool found_disk_full = false;
 };
 
 struct BatchFile {

@@ -44,11 +44,6 @@ struct WorkerSlot {
   }
 };
 
-bool tells_of_full_disk(const std::string& message) {
-  return message.ends_with(std::generic_category().message(ENOSPC)) ||
-         message.ends_with(std::generic_category().message(EDQUOT));
-}
-
 class Dispatcher {
  public:
   Dispatcher(BatchPlan& plan, const BatchSettings& settings, const OutputFolder& folder, const BatchControl& control)
@@ -257,7 +252,7 @@ class Dispatcher {
   void conclude(std::size_t index, FileOutcome outcome) {
     BatchFile& file = plan_.files[index];
     if (outcome.status == FileStatus::failed) {
-      if (tells_of_full_disk(outcome.message)) report_.interrupted = report_.disk_is_full = true;
+      if (outcome.found_disk_full) report_.interrupted = report_.disk_is_full = true;
       if (!outcome.message.starts_with(file.input + ":")) outcome.message.insert(0, file.input + ": ");
       if (file.replaces) outcome.message += " (the earlier output is not replaced)";
     }

@@ -106,12 +106,15 @@ class Worker {
       return maker_->make(order.index, order.is_retry, on_progress);
     } catch (const std::bad_alloc&) {
       give_up("out of memory");
+    } catch (const GpuMemoryFull& error) {
+      give_up(error.what());
     } catch (const std::exception& error) {
-      // Neither of these need be this file's fault.
-      if (has_lost_gpu() || std::string_view(error.what()).ends_with(": out of memory")) give_up(error.what());
+      if (has_lost_gpu()) give_up(error.what());  // That need not be this file's fault.
       std::error_code ignored;
       std::filesystem::remove(setup_.folder.working_path(order.index), ignored);
-      return {{FileStatus::failed, error.what()}};
+      return {{.status = FileStatus::failed,
+               .message = error.what(),
+               .found_disk_full = dynamic_cast<const DiskFull*>(&error) != nullptr}};
     }
   }
 

@@ -21,7 +21,7 @@ enum class WorkerMessage : std::uint8_t {
   ending,    // Why it cannot go on, and whether that is a UsageError.
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileOutcome, status, message, cameras, frames, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileOutcome, status, message, cameras, frames, seconds, found_disk_full)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageMilliseconds, capture, upload, kernel, download, encode)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunStats, decoder, encoder, dropped, uploaded_bytes, downloaded_bytes, stage_ms)
 

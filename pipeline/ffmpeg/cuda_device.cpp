@@ -38,7 +38,7 @@ BufferPtr CudaDevice::frame_pool(AVPixelFormat format, Size size) const {
 FramePtr pooled_device_frame(const AVBufferRef& pool) {
   FramePtr frame = new_frame();
   if (const int result = av_hwframe_get_buffer(const_cast<AVBufferRef*>(&pool), frame.get(), 0); result < 0) {
-    throw Error("CUDA cannot allocate a frame for the encoder: " + failure_reason(result));
+    throw GpuMemoryFull("CUDA cannot allocate a frame for the encoder: " + failure_reason(result));
   }
   frame->format = reinterpret_cast<const AVHWFramesContext*>(pool.data)->sw_format;
   set_on_device(*frame, true);

@@ -8,7 +8,7 @@ extern "C" {
 #include <cctype>
 
 #include "pipeline/ffmpeg/log_watch.h"
-#include "warp/error.h"
+#include "pipeline/output_file.h"
 
 namespace undistort {
 
@@ -48,7 +48,8 @@ std::string failure_reason(int code) {
 }
 
 int check(int result, const std::filesystem::path& file, std::string_view action) {
-  if (result < 0) throw Error(file.string() + ": cannot " + std::string(action) + ": " + failure_reason(result));
+  if (result < 0)
+    fail_with(AVUNERROR(result), file.string() + ": cannot " + std::string(action) + ": " + failure_reason(result));
   take_logged_error();
   return result;
 }

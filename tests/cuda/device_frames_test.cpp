@@ -48,6 +48,11 @@ class DeviceFrames : public testing::Test {
   mutable cuda::Stream stream_;
 };
 
+TEST_F(DeviceFrames, AnAllocationPastTheGpusMemoryIsToldFromOtherFailures) {
+  EXPECT_THROW(cuda::allocate_device(std::size_t{1} << 42), GpuMemoryFull);
+  EXPECT_NE(cuda::allocate_device(1), nullptr);
+}
+
 TEST_F(DeviceFrames, EveryWayOfHostMemoryGivesTheSamePixels) {
   for (const Size size : {Size{160, 120}, Size{1280, 960}}) {
     Undistorter unpinned = engine_for(size, Transfer::automatic, 0);

@@ -159,7 +159,7 @@ TEST_F(Failures, AFullDiskIsNamed) {
   for (const std::string output : {"full.y4m", "full.mkv", "full.png"}) {
     std::filesystem::create_symlink("/dev/full", path() / output);
     if (output == "full.png") settings.selection.duration = 0.01;
-    EXPECT_THAT(refusal<Error>("in.mp4", output), HasSubstr(output + ": cannot write: No space left on device"));
+    EXPECT_THAT(refusal<DiskFull>("in.mp4", output), HasSubstr(output + ": cannot write: No space left on device"));
   }
 }
 

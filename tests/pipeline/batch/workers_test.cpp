@@ -175,6 +175,14 @@ TEST_F(BatchWorkers, AFileThatRunsOutOfMemoryAmongOthersSucceedsAlone) {
   EXPECT_EQ(counts.starts, 2);
 }
 
+TEST_F(BatchWorkers, AFileThatFindsTheGpuFullIsTriedAgainAlone) {
+  run_meddled([this](ConstFrameView& frame) {
+    if (is_odd(frame) && counts.starts == 1) throw GpuMemoryFull("no room");
+  });
+  EXPECT_THAT(unfinished(), IsEmpty());
+  EXPECT_EQ(counts.starts, 2);
+}
+
 TEST_F(BatchWorkers, AWorkerThatCannotStartEndsTheRunOnlyIfItIsTheLast) {
   batch.workers = 2;
   const auto backend = [this](const EngineSettings& engine) {
