@@ -4,7 +4,7 @@
 #include <set>
 
 #include "app/commands.h"
-#include "app/common_options.h"
+#include "app/config_file.h"
 #include "app/exit_code.h"
 #include "app/option_types.h"
 #include "app/progress.h"

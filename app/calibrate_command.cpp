@@ -1,7 +1,7 @@
 #include <iostream>
 
 #include "app/commands.h"
-#include "app/common_options.h"
+#include "app/config_file.h"
 #include "app/exit_code.h"
 #include "app/option_types.h"
 #include "app/progress.h"

@@ -1,5 +1,5 @@
 #include "app/commands.h"
-#include "app/common_options.h"
+#include "app/config_file.h"
 #include "app/console.h"
 #include "app/exit_code.h"
 #include "app/progress.h"

@@ -61,7 +61,7 @@ void add_view_options(CLI::App& command, GeometrySettings& settings) {
       .add_option_function<double>(
           "--fov", [&view](double fov) { view.fov = fov; }, "Horizontal field of view")
       ->type_name("DEGREES");
-  add_size_option(command, "--size", view.size, "The output's size");
+  add_size_option(command, "--size", view.size, "The output's size; for a stereo pair, each eye's");
   const auto set_direction = [&view](const std::array<double, 3>& angles) {
     view.direction = {angles[0], angles[1], angles[2]};
   };

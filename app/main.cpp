@@ -3,7 +3,7 @@
 #include <span>
 
 #include "app/commands.h"
-#include "app/common_options.h"
+#include "app/config_file.h"
 #include "app/console.h"
 #include "app/exit_code.h"
 #include "config/log.h"

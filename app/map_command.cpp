@@ -1,7 +1,7 @@
 #include <memory>
 
 #include "app/commands.h"
-#include "app/common_options.h"
+#include "app/config_file.h"
 #include "app/geometry_options.h"
 #include "pipeline/geometry/map_export.h"
 

@@ -145,6 +145,27 @@ TEST_F(FileCommand, AnyOptionMayComeFromTheConfigFile) {
   expect_refusal("in.mp4 -o out.mp4 --config typo.toml", 2, "typo.toml: no option is called calibraton");
 }
 
+TEST_F(FileCommand, AConfigFileIsWholeToml) {
+  ffmpeg(bars + "in.mp4");
+  write("run.toml",
+        "\xef\xbb\xbf"
+        "calibration = 'lens.yaml'\r\noutput = \"take #2 \\u00e9.mkv\"\r\n[file]  # videos\r\nduration = 0.2\r\n"
+        "codec-option = [\r\n  \"crf=30\",\r\n]\r\n");
+  succeed("in.mp4 --config run.toml");
+  std::filesystem::rename(path() / "take #2 \xc3\xa9.mkv", path() / "out.mkv");
+  EXPECT_EQ(probe("out.mkv", "stream=nb_read_frames"), "5");
+  EXPECT_THAT(file_content(path() / "out.mkv"), HasSubstr("crf=30.0"));
+  write("cut.toml", "view = \"full\"\ncalibration = \"lens.yaml\n");
+  expect_refusal("in.mp4 -o out.mp4 --config cut.toml", 2, "cut.toml: line 2: ");
+}
+
+TEST_F(FileCommand, AConfigFileMayHaveValuesWithoutQuotes) {
+  ffmpeg(bars + "in.mp4");
+  write("run.toml", "calibration = lens.yaml  # front\nsize=80x60\nevery = 2\nquiet = true\noutput = \"#1.mkv\"");
+  EXPECT_EQ(run("in.mp4 --config run.toml").err, "");
+  EXPECT_EQ(probe("#1.mkv", "stream=width,nb_read_frames"), "80 5");
+}
+
 TEST_F(FileCommand, TheMaskIsWhiteExactlyWhereThePictureIs) {
   ffmpeg("-f lavfi -i color=white:s=160x120 -frames:v 1 -pix_fmt gray in.png");
   succeed("in.png -c lens.yaml --view full -o out.png --mask mask.png");
