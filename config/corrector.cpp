@@ -63,7 +63,7 @@ struct Corrector::State {
     if (frame.size.width % 2 != 0) {
       throw UsageError("a side-by-side frame needs an even width, and this one is " + to_string(frame.size));
     }
-    return {{frame.size.width / 2, frame.size.height}, frame.quarter_turns};
+    return {{frame.size.width / 2, frame.size.height}, frame.quarter_turns, frame.mirrored};
   }
 
   Placement place_picture(Size calibrated, FrameShape picture) const {

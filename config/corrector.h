@@ -17,6 +17,7 @@ namespace undistort {
 struct FrameShape {
   Size size;
   int quarter_turns = 0;  // Clockwise turns, 0 to 3, that a player applies to show it.
+  bool mirrored = false;  // The player first swaps left and right.
   bool operator==(const FrameShape&) const = default;
 };
 

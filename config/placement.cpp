@@ -37,6 +37,12 @@ Placement place(Size calibrated, FrameShape frame, AspectChange aspect_change) {
   const bool fits_as_stored = same_aspect(calibrated, frame.size);
   const bool turn =
       !fits_as_stored && is_wide(frame.size) != is_wide(calibrated) && is_wide(shown) == is_wide(calibrated);
+  if (turn && frame.mirrored) {
+    throw UsageError(
+        fmt::format("it is for {} frames, but these are stored as {} and shown both turned and mirrored; use a "
+                    "calibration of the stored frames",
+                    to_string(calibrated), to_string(frame.size)));
+  }
   Placement placement{calibrated, turn ? shown : frame.size, {}, turn ? frame.quarter_turns : 0};
 
   if (same_aspect(calibrated, placement.upright) || aspect_change == AspectChange::stretched) {

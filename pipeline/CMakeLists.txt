@@ -10,7 +10,7 @@ target_link_libraries(undistort_core PRIVATE ${parts} INTERFACE "$<BUILD_INTERFA
 if(UNDISTORT_VIDEO)
   pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET GLOBAL libavformat>=59.27 libavcodec libavutil libswscale
                     libswresample)
-  pkg_check_modules(STILLS REQUIRED IMPORTED_TARGET GLOBAL exiv2 libturbojpeg libisal)
+  pkg_check_modules(STILLS REQUIRED IMPORTED_TARGET GLOBAL exiv2 libturbojpeg libisal libtiff-4>=4.5 OpenEXR>=3)
   pkg_check_modules(SDL REQUIRED IMPORTED_TARGET GLOBAL sdl2)
   find_package(nlohmann_json REQUIRED)
 

@@ -27,7 +27,7 @@ struct FrameReader::State {
     first = std::move(read_first_frame(*source, selection).back().frame);
     engine.emplace(corrector, settings.engine, backend.take());
     ring.attach(engine->backend());
-    engine->hold_view({size_of(*first), source->info().quarter_turns});
+    engine->hold_view(source->info().shape_of(*first));
     correction = engine->correction(size_of(*first));
   }
 
@@ -60,7 +60,8 @@ FrameReader::~FrameReader() = default;
 
 Size FrameReader::output_size() const { return state_->correction.output_size(); }
 std::optional<std::array<double, 9>> FrameReader::camera_matrix() const { return state_->correction.camera_matrix; }
-int FrameReader::quarter_turns() const { return state_->source->info().quarter_turns; }
+int FrameReader::quarter_turns() const { return state_->source->info().orientation.quarter_turns; }
+bool FrameReader::is_mirrored() const { return state_->source->info().orientation.mirrored; }
 double FrameReader::frame_rate() const { return av_q2d(state_->source->info().frame_rate); }
 std::string FrameReader::decoder() const { return std::string(state_->source->info().decoder); }
 

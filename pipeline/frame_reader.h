@@ -23,6 +23,7 @@ class FrameReader {
   // These hold for all frames.
   Size output_size() const;
   std::optional<std::array<double, 9>> camera_matrix() const;  // See Undistorter::camera_matrix.
+  bool is_mirrored() const;                                    // Left and right swap, before the turns.
   int quarter_turns() const;                                   // Clockwise, to show them upright.
   double frame_rate() const;                                   // Nominal.
   std::string decoder() const;                                 // "nvdec", "nvjpeg" or "software".

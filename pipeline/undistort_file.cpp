@@ -51,7 +51,7 @@ struct Route {
 };
 
 void start_engine(Route& route, const EngineSettings& settings, const BatchLoan* batch) {
-  const FrameShape first{size_of(route.first_frame()), route.source->info().quarter_turns};
+  const FrameShape first = route.source->info().shape_of(route.first_frame());
   if (batch != nullptr) {
     route.engine = batch->engine_for(first);
   } else {
@@ -167,9 +167,9 @@ class FileRun {
   }
 
   void show_in_preview(Route& route, Stages& stages) {
-    preview_->set_optics(std::make_shared<Optics>(
-        route.engine->corrector(), settings_.engine, route.engine->backend(), route.ring,
-        FrameShape{size_of(*stages.opening.back().frame), route.source->info().quarter_turns}));
+    preview_->set_optics(std::make_shared<Optics>(route.engine->corrector(), settings_.engine, route.engine->backend(),
+                                                  route.ring,
+                                                  route.source->info().shape_of(*stages.opening.back().frame)));
     stages.on_source = std::bind_front(&Preview::offer, &*preview_);
   }
 

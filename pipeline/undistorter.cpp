@@ -86,7 +86,8 @@ struct Undistorter::State {
     return corrections.get(source, [&] {
       check_frame_sides(source);
       if (!held) return corrector.fit({source});
-      return source == held->size ? corrector.fit(*held) : corrector.refit(*held, {source, held->quarter_turns});
+      return source == held->size ? corrector.fit(*held)
+                                  : corrector.refit(*held, {source, held->quarter_turns, held->mirrored});
     });
   }
 

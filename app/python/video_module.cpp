@@ -34,6 +34,7 @@ void bind_video(nb::module_& module) {
            nb::arg(), nb::arg(), WithoutGil())
       .def("output_size", [](const FrameReader& self) { return pair_of(self.output_size()); })
       .def("camera_matrix", &FrameReader::camera_matrix)
+      .def("is_mirrored", &FrameReader::is_mirrored)
       .def("quarter_turns", &FrameReader::quarter_turns)
       .def("frame_rate", &FrameReader::frame_rate)
       .def("decoder", &FrameReader::decoder)

@@ -7,6 +7,7 @@ extern "C" {
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <span>
 #include <tuple>
 
@@ -19,6 +20,8 @@ namespace {
 
 constexpr const char* playlist_formats = "concat,hls,dash,imf,sdp,vobsub,avisynth,vapoursynth";
 constexpr const char* text_formats = "tty,bin,xbin,adf,idf";  // FFmpeg would draw these as pictures.
+// FFmpeg misreads some of these without an error, so only decode_still() takes them.
+constexpr const char* misread_stills = "tiff_pipe,exr_pipe,pfm_pipe";
 // Probing decodes a frame in FFmpeg's own memory. Larger frames wait for our decoder, which checks their sides first.
 constexpr int max_probed_pixels = 1 << 25;
 
@@ -41,6 +44,10 @@ const AVInputFormat& probe_format(AVIOContext& bytes, const std::filesystem::pat
   if (bytes.bytes_read == 0) throw Error(name.string() + ": is empty");
   if (score < 0 || is_named(format->name, text_formats) || (score <= 1 && is_named(format->name, "mov"))) {
     throw Error(name.string() + ": is not a video or a picture in any known format");
+  }
+  if (is_named(format->name, misread_stills)) {
+    throw Error(name.string() +
+                ": is a TIFF, EXR, PFM or raw picture; those are read only from .tif, .exr or .pfm files");
   }
   refuse_playlist(*format, name);
   return *format;
@@ -94,13 +101,15 @@ AVRational nominal_rate(AVFormatContext& container, AVStream& video) {
   return average > 0 ? video.avg_frame_rate : AVRational{25, 1};
 }
 
-int display_quarter_turns(const AVStream& video) {
+Orientation display_orientation(const AVStream& video) {
   std::array<std::int32_t, 9> matrix{};
   const std::string_view bytes = stream_side_data(video, AV_PKT_DATA_DISPLAYMATRIX);
-  if (bytes.size() < sizeof matrix) return 0;
+  if (bytes.size() < sizeof matrix) return {};
   bytes.copy(reinterpret_cast<char*>(matrix.data()), sizeof matrix);
-  const double anticlockwise = av_display_rotation_get(matrix.data());
-  return std::isnan(anticlockwise) ? 0 : static_cast<int>(std::lround(-anticlockwise / 90) & 3);
+  const bool mirrored = 1.0 * matrix[0] * matrix[4] < 1.0 * matrix[1] * matrix[3];
+  // Without the mirroring, which the first row holds, the rest is a turn.
+  const double clockwise = std::atan2(mirrored ? -1.0 * matrix[1] : matrix[1], mirrored ? -1.0 * matrix[0] : matrix[0]);
+  return {static_cast<int>(std::lround(clockwise / (std::numbers::pi / 2)) & 3), mirrored};
 }
 
 void complete_from_stream(AVFrame& frame, const AVStream& video, const std::filesystem::path& name) {

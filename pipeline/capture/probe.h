@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pipeline/ffmpeg/handles.h"
+#include "pipeline/orientation.h"
 
 // What an input is, and what its container says of its video. Failures throw Error, which speaks of `name`.
 
@@ -20,8 +21,7 @@ AVStream& find_film(AVFormatContext& container, const std::filesystem::path& nam
 bool is_bare(const AVFormatContext& container);
 
 AVRational nominal_rate(AVFormatContext& container, AVStream& video);
-// Clockwise, to show it upright.
-int display_quarter_turns(const AVStream& video);
+Orientation display_orientation(const AVStream& video);
 // Gives a decoded frame the field order and the cropping that only the container knows.
 void complete_from_stream(AVFrame& frame, const AVStream& video, const std::filesystem::path& name);
 

@@ -7,9 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "config/corrector.h"
 #include "pipeline/backend_start.h"
 #include "pipeline/ffmpeg/frame_ring.h"
 #include "pipeline/file_settings.h"
+#include "pipeline/orientation.h"
 
 namespace undistort {
 
@@ -43,7 +45,7 @@ struct SourceInfo {
   AVRational time_base{1, 25};
   AVRational frame_rate{25, 1};  // Nominal, of the frames that are taken.
   AVRational pixel_aspect{0, 1};
-  int quarter_turns = 0;             // Clockwise, to show it upright.
+  Orientation orientation;
   std::int64_t expected_frames = 0;  // An estimate; 0 if there is none.
   TimeWindow window;
   int every = 1;
@@ -51,6 +53,9 @@ struct SourceInfo {
   const AVFormatContext* container = nullptr;
   const AVStream* video = nullptr;
 
+  FrameShape shape_of(const AVFrame& frame) const {
+    return {size_of(frame), orientation.quarter_turns, orientation.mirrored};
+  }
   bool is_from(const char* formats) const {
     return container != nullptr && container->iformat != nullptr && is_named(container->iformat->name, formats);
   }

@@ -106,7 +106,7 @@ std::optional<Picture> StillSource::read() {
       info_.decoder = decoder_name(*still.frame, still.codec);
       info_.lossless = still.lossless;
       info_.pixel_aspect = still.frame->sample_aspect_ratio;
-      info_.quarter_turns = still_quarter_turns(still.content);
+      info_.orientation = still_orientation(still.content);
     }
     still.frame->pts = static_cast<std::int64_t>(index);
     set_frame_duration(*still.frame, 1);

@@ -79,7 +79,7 @@ VideoSource::VideoSource(const SourceSetup& setup)
   info_.codec = video_.codecpar->codec_id;
   info_.time_base = video_.time_base;
   info_.frame_rate = av_div_q(input_rate_, {selection.every, 1});
-  info_.quarter_turns = display_quarter_turns(video_);
+  info_.orientation = display_orientation(video_);
   info_.every = selection.every;
   info_.container = &demuxer_.container();
   info_.video = &video_;

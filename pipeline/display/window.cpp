@@ -100,12 +100,14 @@ class Layer {
     return {(room.width - shown.width) / 2, (room.height - shown.height) / 2, shown.width, shown.height};
   }
 
-  void draw(SDL_Renderer& renderer, Size room, int quarter_turns) const {
+  void draw(SDL_Renderer& renderer, Size room, Orientation orientation) const {
+    const auto [quarter_turns, mirrored] = orientation;
     const SDL_Rect upright = place(room, quarter_turns);
     const Size stored = turned({upright.w, upright.h}, quarter_turns);
     const SDL_Rect target{(room.width - stored.width) / 2, (room.height - stored.height) / 2, stored.width,
                           stored.height};
-    SDL_RenderCopyEx(&renderer, texture_.get(), nullptr, &target, 90.0 * quarter_turns, nullptr, SDL_FLIP_NONE);
+    SDL_RenderCopyEx(&renderer, texture_.get(), nullptr, &target, 90.0 * quarter_turns, nullptr,
+                     mirrored ? SDL_FLIP_HORIZONTAL : SDL_FLIP_NONE);
   }
 
  private:
@@ -152,15 +154,15 @@ struct DesktopWindow::State {
     SDL_GetRendererOutputSize(renderer.get(), &room.width, &room.height);
     SDL_SetRenderDrawColor(renderer.get(), 0, 0, 0, 255);
     SDL_RenderClear(renderer.get());
-    picture.draw(*renderer, room, quarter_turns);
+    picture.draw(*renderer, room, orientation);
     if (left_half.is_loaded()) {
       const SDL_Rect half{0, 0, room.width / 2, room.height};
       SDL_RenderSetClipRect(renderer.get(), &half);
       SDL_RenderFillRect(renderer.get(), &half);
-      left_half.draw(*renderer, room, quarter_turns);
+      left_half.draw(*renderer, room, orientation);
       SDL_RenderSetClipRect(renderer.get(), nullptr);
     }
-    if (has_grid) sdl::draw_grid(*renderer, picture.place(room, quarter_turns));
+    if (has_grid) sdl::draw_grid(*renderer, picture.place(room, orientation.quarter_turns));
     SDL_SetRenderDrawColor(renderer.get(), 255, 255, 255, 255);
     if (left_half.is_loaded()) SDL_RenderDrawLine(renderer.get(), room.width / 2, 0, room.width / 2, room.height - 1);
     SDL_RenderPresent(renderer.get());
@@ -172,7 +174,7 @@ struct DesktopWindow::State {
   std::unique_ptr<SDL_Renderer, sdl::Destroy<SDL_DestroyRenderer>> renderer;
   sdl::Layer picture;
   sdl::Layer left_half;
-  int quarter_turns = 0;
+  Orientation orientation;
   bool has_grid = false;
 };
 
@@ -182,10 +184,10 @@ DesktopWindow::~DesktopWindow() = default;
 
 void DesktopWindow::show(const Scene& scene) {
   State& state = *state_;
-  if (!state.window) state.open(sdl::opening_size(turned(size_of(*scene.picture), scene.quarter_turns)));
+  if (!state.window) state.open(sdl::opening_size(turned(size_of(*scene.picture), scene.orientation.quarter_turns)));
   state.picture.load(*state.renderer, scene.picture);
   state.left_half.load(*state.renderer, scene.left_half);
-  state.quarter_turns = scene.quarter_turns;
+  state.orientation = scene.orientation;
   state.has_grid = scene.has_grid;
   state.draw();
 }

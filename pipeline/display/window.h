@@ -4,6 +4,7 @@
 #include <string>
 
 #include "pipeline/ffmpeg/handles.h"
+#include "pipeline/orientation.h"
 
 namespace undistort {
 
@@ -11,7 +12,7 @@ namespace undistort {
 struct Scene {
   const AVFrame* picture = nullptr;
   const AVFrame* left_half = nullptr;  // If set, it covers that half.
-  int quarter_turns = 0;
+  Orientation orientation;
   bool has_grid = false;
 };
 

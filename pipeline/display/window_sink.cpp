@@ -56,7 +56,7 @@ void WindowSink::show(const AVFrame& corrected) {
       unchanging_ = given_->unchanging(size_of(*source_));
     before = unchanging_->correct(*source_, format_).frame;
   }
-  window_.show({&corrected, before.get(), given_->quarter_turns(), has_grid_});
+  window_.show({&corrected, before.get(), given_->orientation(), has_grid_});
 }
 
 // Returns whether the scene has changed.

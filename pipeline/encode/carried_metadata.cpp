@@ -128,7 +128,10 @@ void carry_rotation(const SinkSetup& setup, const Container& container, AVStream
     stream_side_data(*setup.source.video, AV_PKT_DATA_DISPLAYMATRIX)
         .copy(reinterpret_cast<char*>(matrix.data()), sizeof matrix);
   } else {
-    av_display_rotation_set(matrix.data(), 90.0 * setup.source.quarter_turns);
+    av_display_rotation_set(matrix.data(), 90.0 * setup.source.orientation.quarter_turns);
+    if (setup.source.orientation.mirrored) {
+      for (std::int32_t& entry : std::span(matrix).first(2)) entry = -entry;
+    }
   }
   const bool is_turned = matrix[0] <= 0 || matrix[4] <= 0 || matrix[1] != 0 || matrix[3] != 0;
   if (!is_turned || setup.drops(Extra::rotation)) return;

@@ -64,7 +64,7 @@ std::string extension_for_all(const SinkSetup& setup) {
              fitting_converter(*stream, container, *video, setup.source.name) != nullptr;
     };
     if ((input.nb_chapters == 0 || container.holds_chapters() || setup.drops(Extra::chapters)) &&
-        (setup.source.quarter_turns == 0 || container.holds_rotation() || setup.drops(Extra::rotation)) &&
+        (setup.source.orientation == Orientation{} || container.holds_rotation() || setup.drops(Extra::rotation)) &&
         std::ranges::all_of(std::span(input.streams, input.nb_streams), fits)) {
       return extension;
     }

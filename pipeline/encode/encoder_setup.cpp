@@ -14,6 +14,7 @@ extern "C" {
 #include "pipeline/encode/hdr_metadata.h"
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/log_watch.h"
+#include "pipeline/ffmpeg/pixel_formats.h"
 #include "warp/error.h"
 
 namespace undistort {
@@ -28,7 +29,7 @@ struct EncoderDefaults {
 };
 
 // Within a codec, the preferred encoder comes first.
-constexpr std::array<EncoderDefaults, 22> encoder_defaults{{
+constexpr std::array<EncoderDefaults, 23> encoder_defaults{{
     {"libx264", "preset=veryfast", "crf=18", "qp=0", true},
     {"libx264rgb", "preset=veryfast", "crf=14", "qp=0", true},
     {"libx265", "preset=veryfast", "crf=16", ""},
@@ -44,6 +45,7 @@ constexpr std::array<EncoderDefaults, 22> encoder_defaults{{
     {"prores_ks,prores_aw", "profile=3", "", nullptr, true},
     {"dnxhd,dvvideo", "", "", nullptr, true},
     {"cfhd", "", "", nullptr},
+    {"libopenjpeg", "", "", ""},
     {"jpeg2000", "", "", "pred=dwt53"},
     {"libwebp", "", "quality=95", "lossless=1"},
     {"libjxl", "", "distance=0.5", "distance=0"},
@@ -236,6 +238,9 @@ CodecPtr open_encoder(const EncoderRequest& request, const std::string& subject)
     if (request.low_delay) throw UsageError(subject + " holds frames back; use --codec libaom-av1");
     static std::once_flag once;
     std::call_once(once, setenv, "SVT_LOG", "0", 0);  // It has no other way to keep it off stderr.
+  }
+  if (is_named(request.encoder.name, "jpeg2000") && sample_depth(request.format.pixels) > 8) {
+    throw UsageError(subject + " corrupts samples of over 8 bits; use --codec libopenjpeg, or another type of file");
   }
   CodecPtr context = new_codec(&request.encoder);
   describe_pictures(request, *context);

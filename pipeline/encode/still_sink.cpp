@@ -5,6 +5,7 @@
 #include "pipeline/encode/encoder_setup.h"
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/pixel_formats.h"
+#include "pipeline/stills/exr_file.h"
 #include "pipeline/stills/jpeg_writer.h"
 #include "pipeline/stills/netpbm_levels.h"
 #include "pipeline/stills/png_writer.h"
@@ -115,9 +116,12 @@ void StillSink::write(Picture picture) {
   writing_.start([this, taken = std::move(picture)] { write_file(taken); });
 }
 
-std::string StillSink::encode(AVFrame& frame) const {
+std::string StillSink::encode(AVFrame& frame, std::string_view source_file) const {
   const PictureFormat format{pixel_format_of(frame), frame.color_range, frame.colorspace, frame.chroma_location};
   if (encoder_ == nullptr) return encode_jpeg(frame, jpeg_quality_, gpu_jpeg_encoder(gpu_, format.pixels), name_);
+  if (encoder_->id == AV_CODEC_ID_EXR) {
+    return encode_exr(frame, *open_encoder_for(frame, format, output_size_), source_file, settings_.encode, name_);
+  }
   if (encoder_->id != AV_CODEC_ID_PNG || !settings_.encode.codec_options.empty()) {
     return encode_only_frame(*open_encoder_for(frame, format, output_size_), frame, name_);
   }
@@ -134,7 +138,7 @@ void StillSink::write_file(const Picture& picture) const {
   frame.sample_aspect_ratio = source_.pixel_aspect;
   frame.pts = 0;
 
-  std::string content = encode(frame);
+  std::string content = encode(frame, picture.still_file);
   if (const std::optional<int> maxval = unusual_maxval(picture.still_file);
       maxval && source_.codec != AV_CODEC_ID_PGMYUV) {
     const bool is_stretched = levels_for(settings_.engine.sampling.interpolation) == Levels::stretched;
@@ -143,7 +147,7 @@ void StillSink::write_file(const Picture& picture) const {
   content = with_metadata(std::move(content),
                           {.source_file = keeps_tags ? std::string_view(picture.still_file) : "",
                            .icc_profile = icc_profile,
-                           .quarter_turns = source_.quarter_turns,
+                           .orientation = source_.orientation,
                            .keep_orientation = !settings_.encode.drop.contains(Extra::rotation),
                            .source_size = source_size_,
                            .output_size = output_size_,

@@ -20,7 +20,7 @@ class StillSink : public Sink {
 
  private:
   CodecPtr open_encoder_for(const AVFrame& frame, const PictureFormat& format, Size size) const;
-  std::string encode(AVFrame& frame) const;
+  std::string encode(AVFrame& frame, std::string_view source_file) const;
   void write_file(const Picture& picture) const;
 
   const std::filesystem::path name_;

@@ -134,6 +134,8 @@ std::vector<AVRational> encoder_frame_rates(const AVCodec& encoder) {
 std::array<std::uint32_t, 4> container_cropping(const AVStream& /*stream*/) { return {}; }
 #endif
 
+bool pfm_codec_orders_rows() { return UNDISTORT_FFMPEG_6_0; }
+
 void expose_nvdec_surfaces([[maybe_unused]] AVCodecContext& decoder) {
 #if UNDISTORT_FFMPEG_6_0
   decoder.hwaccel_flags |= AV_HWACCEL_FLAG_UNSAFE_OUTPUT;

@@ -56,6 +56,9 @@ void offer_hdr_metadata(AVCodecContext& encoder, const AVFrame& frame);
 // Removes side data that describes the source's coding or geometry, or that we write ourselves.
 void remove_stale_side_data(AVFrame& frame);
 
+// Whether the PFM decoder and encoder know that the bottom row comes first.
+bool pfm_codec_orders_rows();
+
 bool matroska_holds_rotation();
 // Matroska stores Opus later by its pre-skip. Whether the muxer sees to that.
 bool matroska_adds_codec_delay();

@@ -5,6 +5,7 @@
 #include "pipeline/encode/picture_format.h"
 #include "pipeline/engine.h"
 #include "pipeline/ffmpeg/frame_ring.h"
+#include "pipeline/orientation.h"
 
 namespace undistort {
 
@@ -28,7 +29,7 @@ class Optics {
   const Corrector& corrector() const { return engine_.corrector(); }
   const Correction& correction() const { return correction_; }
   Size output_size() const { return correction_.output_size(); }
-  int quarter_turns() const { return shape_.quarter_turns; }
+  Orientation orientation() const { return {shape_.quarter_turns, shape_.mirrored}; }
   Gpu* gpu() const { return engine_.backend().gpu(); }
 
   // Throws UsageError if the calibration does not fit frames of this size too.

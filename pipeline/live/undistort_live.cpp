@@ -143,8 +143,8 @@ class LiveRun {
 
   void start_outputs(DecodedFrame& first) {
     const AVFrame& frame = *first.frame;
-    const auto optics = std::make_shared<Optics>(corrector_, settings_.engine, backend_.get(), ring_,
-                                                 FrameShape{size_of(frame), source_.info().quarter_turns});
+    const auto optics =
+        std::make_shared<Optics>(corrector_, settings_.engine, backend_.get(), ring_, source_.info().shape_of(frame));
     const Shot shot(clone_frame(frame), optics, 0, 0);
     for (LiveOutput& output : outputs_) output.prepare(shot);
     rehearse(*optics, frame);

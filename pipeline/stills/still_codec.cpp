@@ -9,10 +9,12 @@ extern "C" {
 #include <fstream>
 
 #include "pipeline/capture/ffmpeg_decoder.h"
+#include "pipeline/ffmpeg/compat.h"
+#include "pipeline/stills/exr_file.h"
 #include "pipeline/stills/jpeg_layout.h"
 #include "pipeline/stills/netpbm_levels.h"
 #include "pipeline/stills/png_chunks.h"
-#include "pipeline/stills/still_metadata.h"
+#include "pipeline/stills/tiff_reader.h"
 #include "warp/error.h"
 
 namespace undistort {
@@ -55,15 +57,62 @@ AVCodecID still_codec_for_file(const std::filesystem::path& path, std::string_vi
   return probed != AV_CODEC_ID_NONE ? probed : still_codec_for_name(path);
 }
 
-// FFmpeg would read just the first page, and signed samples as unsigned.
-void check_tiff(const std::filesystem::path& path, std::string_view content) {
-  if (has_several_pages(content)) {
-    throw Error(path.string() + ": has several pages, of which only the first could be read; split it into a sequence");
+// PFM stores the bottom row first, which FFmpeg heeds only from version 6.
+bool needs_flip(AVCodecID codec) { return codec == AV_CODEC_ID_PFM && !pfm_codec_orders_rows(); }
+
+FramePtr upside_down_view(const AVFrame& frame) {
+  FramePtr view = clone_frame(frame);
+  for (int plane = 0; plane < 4 && view->data[plane] != nullptr; ++plane) {
+    view->data[plane] += std::ptrdiff_t{view->height - 1} * view->linesize[plane];
+    view->linesize[plane] *= -1;
   }
-  if (const std::string samples = unusual_tiff_samples(content); !samples.empty()) {
-    throw Error(
-        path.string() + ": has " + samples +
-        " samples, and a TIFF file can be read only with unsigned ones of up to 16 bits; save it as .exr or .pfm");
+  return view;
+}
+
+// FFmpeg gives CMYK and YCCK an opaque alpha, which a JPEG output could then not hold.
+void remove_jpeg_alpha(AVFrame& frame) {
+  for (const auto& [with, without] : {std::pair{AV_PIX_FMT_GBRAP, AV_PIX_FMT_GBRP},
+                                      {AV_PIX_FMT_YUVA444P, AV_PIX_FMT_YUV444P},
+                                      {AV_PIX_FMT_YUVA420P, AV_PIX_FMT_YUV420P}}) {
+    if (frame.format == with) frame.format = without;
+  }
+}
+
+bool is_animated_webp(std::string_view file) {
+  constexpr std::size_t flags_at = 20;
+  return file.size() > flags_at && file.substr(8, 8) == "WEBPVP8X" && (file[flags_at] & 2) != 0;
+}
+
+void decode_with_ffmpeg(const std::filesystem::path& path, const FrameRing& ring, const OpenStillDecoder& open_decoder,
+                        Levels levels, DecodedStill& still) {
+  const ParametersPtr parameters = new_parameters();
+  parameters->codec_type = AVMEDIA_TYPE_VIDEO;
+  parameters->codec_id = still.codec;
+  const DecoderSetup setup{avcodec_find_decoder(still.codec), *parameters, {1, 1}, 1, ring, path};
+  const std::unique_ptr<Decoder> decoder =
+      open_decoder ? open_decoder(setup, still.content) : std::make_unique<FfmpegDecoder>(setup);
+  const PacketPtr packet = new_packet();
+  const std::optional<int> maxval = still.codec == AV_CODEC_ID_PGMYUV ? std::nullopt : unusual_maxval(still.content);
+  const std::string relabelled = maxval ? with_full_maxval(still.content) : "";
+  const std::string& coded = maxval ? relabelled : still.content;
+  check(av_new_packet(packet.get(), static_cast<int>(coded.size())), path, "read");
+  std::ranges::copy(coded, packet->data);
+  decoder->send(packet.get());
+  still.frame = decoder->receive();
+  if (!still.frame) {
+    decoder->send(nullptr);
+    still.frame = decoder->receive();
+  }
+  if (still.frame && maxval && levels == Levels::stretched) stretch_levels(*still.frame, *maxval);
+  still.complaint = decoder->take_complaint();
+  still.lossless = still.frame && decoder->is_lossless(*still.frame);
+  if (!still.frame) return;
+  if (still.codec == AV_CODEC_ID_MJPEG) remove_jpeg_alpha(*still.frame);
+  if (needs_flip(still.codec)) {
+    const FramePtr stored =
+        std::exchange(still.frame, ring.allocate(pixel_format_of(*still.frame), size_of(*still.frame)));
+    copy_properties(*stored, *still.frame);
+    check(av_frame_copy(still.frame.get(), upside_down_view(*stored).get()), path, "decode");
   }
 }
 
@@ -113,36 +162,22 @@ DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ri
   DecodedStill still{.content = read_start(path, max_still_bytes)};
   if (still.content.empty()) return {.complaint = "the file is empty"};
   still.codec = still_codec_for_file(path, still.content);
-  if (still.codec == AV_CODEC_ID_TIFF) check_tiff(path, still.content);
-
-  const ParametersPtr parameters = new_parameters();
-  parameters->codec_type = AVMEDIA_TYPE_VIDEO;
-  parameters->codec_id = still.codec;
-  const DecoderSetup setup{avcodec_find_decoder(still.codec), *parameters, {1, 1}, 1, ring, path};
-  const std::unique_ptr<Decoder> decoder =
-      open_decoder ? open_decoder(setup, still.content) : std::make_unique<FfmpegDecoder>(setup);
-  const PacketPtr packet = new_packet();
-  const std::optional<int> maxval = still.codec == AV_CODEC_ID_PGMYUV ? std::nullopt : unusual_maxval(still.content);
-  const std::string relabelled = maxval ? with_full_maxval(still.content) : "";
-  const std::string& coded = maxval ? relabelled : still.content;
-  check(av_new_packet(packet.get(), static_cast<int>(coded.size())), path, "read");
-  std::ranges::copy(coded, packet->data);
-  decoder->send(packet.get());
-  still.frame = decoder->receive();
-  if (!still.frame) {
-    decoder->send(nullptr);
-    still.frame = decoder->receive();
+  if (is_animated_webp(still.content)) throw Error(path.string() + ": is an animated WebP file, which cannot be read");
+  if (still.codec == AV_CODEC_ID_TIFF) {
+    read_tiff(path, ring, levels, still);
+  } else if (still.codec == AV_CODEC_ID_EXR) {
+    read_exr(path, ring, still);
+  } else {
+    decode_with_ffmpeg(path, ring, open_decoder, levels, still);
   }
-  if (still.frame && maxval && levels == Levels::stretched) stretch_levels(*still.frame, *maxval);
-  still.complaint = decoder->take_complaint();
   if (!still.frame && still.complaint.empty()) still.complaint = "it holds no picture";
-  still.lossless = still.frame && decoder->is_lossless(*still.frame);
   return still;
 }
 
 std::string encode_only_frame(AVCodecContext& encoder, const AVFrame& frame, const std::filesystem::path& name) {
   const PacketPtr packet = new_packet();
-  check(avcodec_send_frame(&encoder, &frame), name, "encode");
+  check(avcodec_send_frame(&encoder, needs_flip(encoder.codec_id) ? upside_down_view(frame).get() : &frame), name,
+        "encode");
   check(avcodec_send_frame(&encoder, nullptr), name, "encode");
   check(avcodec_receive_packet(&encoder, packet.get()), name, "encode");
   return std::string(bytes_of(packet->data, packet->size));

@@ -17,6 +17,9 @@ namespace {
 using ImagePtr = std::unique_ptr<Exiv2::Image>;
 
 constexpr const char* orientation_key = "Exif.Image.Orientation";
+// For the tag's values, from 1.
+constexpr std::array<Orientation, 8> exif_orientations{
+    {{0, false}, {0, true}, {2, false}, {2, true}, {3, true}, {1, false}, {1, true}, {3, false}}};
 
 // Keys, or their beginnings, that speak of the old pixels or of how the old file stored them.
 constexpr std::array stale_keys = {"Exif.Thumbnail.",
@@ -184,18 +187,28 @@ void carry_jfif_density(std::string_view source, std::string& encoded) {
     encoded.replace(density_at, density_bytes, source.substr(density_at, density_bytes));
 }
 
+// FFmpeg calls any extra channel of a TIFF file alpha, in a tag near the end that Exiv2 does not change.
+void label_extra_band(std::string& encoded) {
+  using namespace std::string_view_literals;
+  constexpr std::string_view alpha_tag = "\x52\1\3\0\1\0\0\0\2\0"sv;
+  const std::size_t place = encoded.starts_with("II*") ? encoded.rfind(alpha_tag) : encoded.npos;
+  if (place != encoded.npos) encoded[place + alpha_tag.size() - 2] = 0;
+}
+
 struct Inherited {
   Exiv2::ExifData exif;
   Exiv2::XmpData xmp;
   Exiv2::IptcData iptc;
   std::string comment;
   Exiv2::ByteOrder byte_order = Exiv2::invalidByteOrder;
+  bool has_extra_band = false;  // A TIFF file's last channel that is not alpha, but infrared or the like.
 };
 
 Inherited inherit_tags(const StillHeritage& heritage) {
   Inherited tags;
   if (const ImagePtr source = heritage.source_file.empty() ? nullptr : open_image(heritage.source_file)) {
     tags = {source->exifData(), source->xmpData(), source->iptcData(), source->comment(), source->byteOrder()};
+    tags.has_extra_band = exif_number(tags.exif, "Exif.Image.ExtraSamples") == 0;
   }
   if (tags.comment.starts_with("Lavc") || tags.comment.starts_with("CS=ITU601"))
     tags.comment.clear();  // FFmpeg's marks.
@@ -205,8 +218,9 @@ Inherited inherit_tags(const StillHeritage& heritage) {
   erase_keys(tags.exif, is_unwanted);
   erase_keys(tags.xmp, is_unwanted);
   correct_exif(tags.exif, heritage);
-  if (heritage.keep_orientation && heritage.source_file.empty() && heritage.quarter_turns != 0) {
-    tags.exif[orientation_key] = std::array<std::uint16_t, 4>{1, 6, 3, 8}[heritage.quarter_turns];
+  if (heritage.keep_orientation && heritage.source_file.empty() && heritage.orientation != Orientation{}) {
+    tags.exif[orientation_key] = static_cast<std::uint16_t>(std::ranges::find(exif_orientations, heritage.orientation) -
+                                                            exif_orientations.begin() + 1);
   }
   return tags;
 }
@@ -220,37 +234,15 @@ bool is_boilerplate(const Exiv2::Exifdatum& entry) {
 
 }  // namespace
 
-int still_quarter_turns(std::string_view file) {
-  constexpr std::array turns_by_orientation = {0, 0, 0, 2, 2, 3, 1, 1, 3};
+Orientation still_orientation(std::string_view file) {
   // A JPEG's EXIF segment goes alone, so that its XMP needs no lock.
   const std::optional<JpegLayout> jpeg = read_jpeg_layout(file);
-  if (jpeg && jpeg->exif.empty()) return 0;
+  if (jpeg && jpeg->exif.empty()) return {};
   const std::string exif_only = jpeg ? "\xff\xd8" + std::string(jpeg->exif) + "\xff\xd9" : "";
   const auto lock = lock_exiv2(!jpeg || mentions_xmp(jpeg->exif));
   const ImagePtr image = open_image(jpeg ? exif_only : file);
   const double orientation = image ? exif_number(image->exifData(), orientation_key).value_or(1) : 1;
-  return orientation >= 1 && orientation <= 8 ? turns_by_orientation[static_cast<int>(orientation)] : 0;
-}
-
-bool has_several_pages(std::string_view file) {
-  const auto lock = lock_exiv2();
-  const ImagePtr image = open_image(file);
-  if (!image) return false;
-  const Exiv2::ExifData& exif = image->exifData();
-  const std::optional<double> second_width = exif_number(exif, "Exif.Thumbnail.ImageWidth");
-  return second_width && second_width >= exif_number(exif, "Exif.Image.ImageWidth");
-}
-
-std::string unusual_tiff_samples(std::string_view file) {
-  const auto lock = lock_exiv2();
-  const ImagePtr image = open_image(file);
-  if (!image) return "";
-  const double bits = exif_number(image->exifData(), "Exif.Image.BitsPerSample").value_or(1);
-  const double kind = exif_number(image->exifData(), "Exif.Image.SampleFormat").value_or(1);
-  if (kind == 2) return fmt::format("signed {:.0f}-bit", bits);
-  if (kind == 3) return fmt::format("{:.0f}-bit floating-point", bits);
-  if (kind > 4) return "complex";
-  return bits > 16 ? fmt::format("{:.0f}-bit", bits) : "";
+  return orientation >= 1 && orientation <= 8 ? exif_orientations[static_cast<int>(orientation) - 1] : Orientation{};
 }
 
 std::string with_metadata(std::string encoded, const StillHeritage& heritage, const std::filesystem::path& name) {
@@ -259,6 +251,7 @@ std::string with_metadata(std::string encoded, const StillHeritage& heritage, co
 
   const auto lock = lock_exiv2(may_hold_xmp(heritage.source_file));
   Inherited tags = inherit_tags(heritage);
+  if (tags.has_extra_band) label_extra_band(encoded);
   const bool has_tags = !std::all_of(tags.exif.begin(), tags.exif.end(), is_boilerplate) || !tags.xmp.empty() ||
                         !tags.iptc.empty() || !heritage.icc_profile.empty();
   if (!has_tags && tags.exif.empty() && tags.comment.empty()) return encoded;

@@ -1,3 +1,3 @@
 find_package(nlohmann_json REQUIRED)
 
-undistort_tests(pipeline_tests undistort_calibrate PkgConfig::FFMPEG opencv nlohmann_json::nlohmann_json)
+undistort_tests(pipeline_tests undistort_calibrate PkgConfig::FFMPEG PkgConfig::STILLS opencv nlohmann_json::nlohmann_json)

@@ -65,6 +65,24 @@ TEST_F(Stills, AnotherProjectionHasNoFocalLengthAndNoOldThumbnail) {
             "Acme\t-\t-\t-\n");
 }
 
+TEST_F(Stills, EveryOrientationSurvivesAVideo) {
+  ffmpeg(bars + "-frames:v 1 in.jpg");
+  settings.overwrite = true;
+  for (int value = 2; value <= 8; ++value) {
+    tool(fmt::format("exiftool -q -overwrite_original -n -Orientation={} in.jpg", value));
+    correct("in.jpg", "between.mov");
+    correct("between.mov", "out.jpg");
+    EXPECT_EQ(tool("exiftool -T -n -Orientation out.jpg"), fmt::format("{}\n", value));
+  }
+}
+
+TEST_F(Stills, ACalibrationOfAMirroredAndTurnedPictureIsRefused) {
+  ffmpeg(bars + "-frames:v 1 in.jpg");
+  tool("exiftool -q -overwrite_original -n -Orientation=5 in.jpg");
+  write_lens("lens.yaml", 0, {120, 160});
+  EXPECT_THAT(refusal<UsageError>("in.jpg", "out.jpg"), HasSubstr("both turned and mirrored"));
+}
+
 TEST_F(Stills, AGrayJpegStaysGray) {
   ffmpeg(bars + "-frames:v 1 -pix_fmt gray in.png");
   correct("in.png", "gray.jpg");

@@ -1,5 +1,8 @@
 // The numbers in a still may be measurements, so they are kept or the file is refused.
 
+#include <turbojpeg.h>
+
+#include "pipeline/still_file.h"
 #include "tests/pipeline/file_fixture.h"
 
 namespace undistort::test {
@@ -47,38 +50,50 @@ TEST_F(StillValues, OtherTypesGetBrightnessOrElseExactValues) {
   EXPECT_TRUE(pixels("exact.png") == countdown(4095, 1));
 }
 
-TEST_F(StillValues, ATiffOfSignedOrFloatSamplesIsRefusedByName) {
-  const auto write_tiff = [&](int bits, int sample_format) {
-    std::string file = "II*";
-    const auto put = [&](int value, int bytes) {
-      for (int i = 0; i < bytes; ++i) file += static_cast<char>(value >> (8 * i));
-    };
-    const int data_bytes = pixel_count * bits / 8;
-    put(0, 1);
-    put(8 + data_bytes, 4);
-    file.append(data_bytes, '\x80');
-    const std::vector<std::pair<int, int>> tags = {
-        {256, 160}, {257, 120}, {258, bits}, {259, 1},          {262, 1},
-        {273, 8},   {277, 1},   {278, 120},  {279, data_bytes}, {339, sample_format}};
-    put(std::ssize(tags), 2);
-    for (const auto& [tag, value] : tags) {
-      put(tag, 2);
-      put(value > UINT16_MAX ? 4 : 3, 2);  // LONG or SHORT.
-      put(1, 4);
-      put(value, 4);
-    }
-    put(0, 4);
-    write("in.tif", file);
-  };
-  write_tiff(16, 2);
-  EXPECT_THAT(refusal<Error>("in.tif", "out.tif"), HasSubstr("has signed 16-bit samples"));
-  write_tiff(32, 3);
-  EXPECT_THAT(refusal<Error>("in.tif", "out.tif"), AllOf(HasSubstr("32-bit floating-point"), HasSubstr(".exr")));
-  write_tiff(32, 1);
-  EXPECT_THAT(refusal<Error>("in.tif", "out.tif"), HasSubstr("has 32-bit samples"));
-  write_tiff(16, 1);
-  correct("in.tif", "out.tif");
-  EXPECT_TRUE(pixels("out.tif") == pixels("in.tif"));
+TEST_F(StillValues, PfmHasItsBottomRowFirst) {
+  std::string file = "Pf\n160 120\n-1.000000\n";
+  for (int y = clip_size.height - 1; y >= 0; --y) {
+    const std::vector<float> row(clip_size.width, static_cast<float>(y));
+    file.append(reinterpret_cast<const char*>(row.data()), row.size() * sizeof(float));
+  }
+  write("in.pfm", file);
+  settings.engine.sampling.interpolation = Interpolation::nearest;
+  correct("in.pfm", "out.exr");
+  const Frame upright = read_still(path() / "out.exr");
+  for (const int y : {0, 1, 119})
+    EXPECT_EQ(reinterpret_cast<const float*>(upright.view.planes[0].data + y * upright.view.planes[0].pitch)[7], y);
+  correct("out.exr", "out.pfm");
+  EXPECT_TRUE(file_content(path() / "out.pfm").ends_with(file.substr(file.size() - pixel_count * sizeof(float))));
+}
+
+TEST_F(StillValues, Jpeg2000KeepsSixteenBitsOrIsRefused) {
+  write("in.pgm", "P5\n160 120\n65535\n" + countdown(65535, 1));
+  correct("in.pgm", "out.jp2");
+  EXPECT_TRUE(pixels("out.jp2", "gray16be") == countdown(65535, 1));
+  settings.encode.codec = "jpeg2000";
+  EXPECT_THAT(refusal<UsageError>("in.pgm", "native.jp2"), HasSubstr("use --codec libopenjpeg"));
+}
+
+TEST_F(StillValues, ACmykJpegBecomesAnOrdinaryOne) {
+  const std::unique_ptr<void, decltype(&tjDestroy)> coder(tjInitCompress(), tjDestroy);
+  std::vector<std::uint8_t> inks;
+  // JPEG stores each ink's absence.
+  for (int i = 0; i < pixel_count; ++i) inks.insert(inks.end(), {200, 100, 50, 255});
+  std::string file(tjBufSize(160, 120, TJSAMP_444), '\0');
+  auto* bytes = reinterpret_cast<std::uint8_t*>(file.data());
+  auto size = tjBufSize(160, 120, TJSAMP_444);
+  ASSERT_EQ(
+      tjCompress2(coder.get(), inks.data(), 160, 0, 120, TJPF_CMYK, &bytes, &size, TJSAMP_444, 100, TJFLAG_NOREALLOC),
+      0);
+  write("in.jpg", file.substr(0, size));
+  correct("in.jpg", "out.jpg");
+  const std::string rgb = pixels("out.jpg", "rgb24");
+  for (int c = 0; c < 3; ++c) EXPECT_NEAR(static_cast<std::uint8_t>(rgb[c]), inks[c], 3);
+}
+
+TEST_F(StillValues, AnAnimatedWebpIsRefusedByName) {
+  ffmpeg(bars + "-c:v libwebp -loop 0 in.webp");
+  EXPECT_THAT(refusal<Error>("in.webp", "out.png"), HasSubstr("is an animated WebP"));
 }
 
 }  // namespace

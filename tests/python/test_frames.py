@@ -1,4 +1,5 @@
 import multiprocessing
+import struct
 import subprocess
 
 import numpy as np
@@ -39,6 +40,19 @@ def test_a_turned_video_comes_upright_with_its_camera(clip):
     assert frames.size == (240, 320)
     assert np.array_equal(next(frames).image, decoded(turned, "gray", 320, 240)[0])
     np.testing.assert_allclose(frames.camera_matrix, [[250, 0, 129], [0, 260, 150], [0, 0, 1]])
+
+
+@pytest.mark.parametrize("entries", [(-1, 0, 0, 1), (1, 0, 0, -1), (0, 1, 1, 0), (0, -1, -1, 0)])
+def test_a_mirrored_video_comes_as_a_player_shows_it(clip, entries):
+    file = clip("in.mp4", "-pix_fmt", "gray", "-color_range", "pc")
+    data = bytearray(file.read_bytes())
+    a, b, c, d = entries
+    struct.pack_into(">5i", data, data.index(b"tkhd") + 44, a << 16, b << 16, 0, c << 16, d << 16)
+    file.write_bytes(data)
+    frames = undistort.frames(file, NO_LENS, view="same", pixel_format="gray")
+    assert np.array_equal(next(frames).image, decoded(file, "gray", *frames.size[::-1])[0])
+    centre = np.array([[a, c], [b, d]]) @ [150 - 159.5, 110 - 119.5] + (np.array(frames.size) - 1) / 2
+    np.testing.assert_allclose(frames.camera_matrix[:2, 2], centre)
 
 
 def test_a_sequence_keeps_its_clock_and_can_be_closed(lens, clip):

@@ -56,6 +56,7 @@ class Frames(Iterator[Frame]):
         self._library = named_library(library)
         self._gpu = gpu
         self._pixel_format = pixel_format
+        self._is_mirrored = reader.is_mirrored()
         self._turns = reader.quarter_turns()
         self._reading = threading.Lock()
         self._is_inherited = False
@@ -65,6 +66,9 @@ class Frames(Iterator[Frame]):
         self._axes = (len(before), len(before) + 1)
 
         matrix = reader.camera_matrix()
+        if self._is_mirrored and matrix is not None:
+            fx, skew, cx, *lower_rows = matrix
+            matrix = [fx, -skew, width - 1 - cx, *lower_rows]
         for _ in range(self._turns):
             if matrix is not None:
                 fx, skew, cx, _, fy, cy, *last_row = matrix
@@ -102,9 +106,11 @@ class Frames(Iterator[Frame]):
                 raise StopIteration
             image = library.empty(self._shape, self._dtype, self._gpu)
             reader.read_into(library.export(image), self._pixel_format, library.place(image)[1])
-        if self._turns:
+        if self._turns or self._is_mirrored:
             # PyTorch can do little with uint16.
             bits = image.view(library.module.int16) if self._dtype == "uint16" else image
+            if self._is_mirrored:
+                bits = library.module.flip(bits, self._axes[1:])
             image = library.contiguous(library.module.rot90(bits, -self._turns, self._axes)).view(image.dtype)
         return Frame(image, time)
 

@@ -107,7 +107,7 @@ std::vector<bool> LiveSource::adopt(const LiveInput& input) {
              .time_base = microseconds,
              .frame_rate = video.avg_frame_rate,
              .pixel_aspect = video.sample_aspect_ratio,
-             .quarter_turns = display_quarter_turns(video),
+             .orientation = display_orientation(video),
              .container = &streams_.context(),
              .video = &streams_.video()};
   }
