@@ -60,9 +60,16 @@ std::optional<double> read_nerfstudio_focal(const FrameValues& values, const std
 
 CameraRecord read_nerfstudio_camera(const FrameValues& values, const Field& blame) {
   CameraRecord camera{.lens = read_nerfstudio_lens(values), .size = find_size(values.frame)};
+  // A frame may have just one side of its own.
+  if (const Field* width = values.find("w"), *height = values.find("h"); width != nullptr && height != nullptr) {
+    camera.size = checked_size(*width, width->number(), height->number());
+  }
   if (const Field* path = values.frame.find("filepath")) camera.name = path->text();
 
   if (!camera.size && values.find("flx") == nullptr) {
+    for (const char* in_pixels : {"fly", "cx", "cy"}) {
+      if (const Field* field = values.find(in_pixels)) field->fail("needs w and h, or fl_x, beside it");
+    }
     const double focal = read_nerfstudio_focal(values, "x", 1).value_or(0);
     camera.matrix = checked_matrix(blame, focal, focal, 0, 0);
     camera.fits_any_size = true;

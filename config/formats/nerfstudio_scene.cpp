@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -93,11 +94,14 @@ std::string NerfstudioScene::file(const PinholeViews& views) const {
   if (std::ranges::all_of(views, [](const auto& view) { return view.has_value(); })) root["camera_model"] = "PINHOLE";
   if (!point_cloud_.empty()) root["ply_file_path"] = point_cloud_;
 
-  std::map<std::string, std::string> renamed;
+  std::map<std::filesystem::path, std::string> renamed;
+  const auto normal = [](const SceneJson& path) {
+    return std::filesystem::path(path.get<std::string>()).lexically_normal();
+  };
   for (const Picture& picture : pictures_) {
     SceneJson& frame = root["frames"][picture.frame];
     SceneJson& path = frame[scene_path_keys[static_cast<int>(picture.role)]];
-    renamed[path] = picture.path;
+    if (path != picture.path) renamed[normal(path)] = picture.path;
     path = picture.path;
     if (picture.role != Role::image) continue;
     if (is_shared) {
@@ -111,7 +115,7 @@ std::string NerfstudioScene::file(const PinholeViews& views) const {
   for (const char* split : {"train_filenames", "val_filenames", "test_filenames"}) {
     if (!root.contains(split)) continue;
     for (SceneJson& path : root[split]) {
-      if (path.is_string() && renamed.contains(path)) path = renamed[path];
+      if (path.is_string() && renamed.contains(normal(path))) path = renamed[normal(path)];
     }
   }
   return root.dump(2) + "\n";

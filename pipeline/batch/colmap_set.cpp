@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <set>
+
 #include "config/formats/colmap_model.h"
 #include "config/naming_errors.h"
 #include "pipeline/batch/data_set.h"
@@ -74,13 +77,34 @@ std::optional<DataSet::Picture> find_colmap_mask(const fs::path& folder, const f
   return std::nullopt;
 }
 
+std::shared_ptr<ColmapReconstruction> read_colmap_model(const ColmapPlace& place) {
+  return std::make_shared<ColmapReconstruction>(read_set_file(place.file("cameras")),
+                                                read_set_file(place.file("images")), place.extension == ".bin");
+}
+
+// The models of one project each have cameras of their own, and all look for their images in one folder.
+void refuse_shared_images(const ColmapReconstruction& model, const fs::path& written_to) {
+  std::set<std::string> names;
+  for (const ColmapReconstruction::Image& image : model.images()) names.insert(image.name);
+  std::error_code missing;
+  for (const fs::directory_entry& entry : fs::directory_iterator(written_to.parent_path(), missing)) {
+    const fs::path& sibling = entry.path();
+    const std::optional<ColmapPlace> place = sibling != written_to ? colmap_model_in(sibling) : std::nullopt;
+    if (!place) continue;
+    const auto other = read_colmap_model(*place);
+    if (std::ranges::any_of(other->images(), [&](const auto& image) { return names.contains(image.name); })) {
+      throw UsageError(sibling.string() +
+                       ": shares images with this model, and would no longer fit them; give -o another folder");
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<DataSet> find_colmap_sets(const fs::path& input, const BatchGroup& group) {
   const std::optional<ColmapPlace> place = find_colmap_model(input);
   if (!place) return {};
-  const auto model = std::make_shared<ColmapReconstruction>(
-      read_set_file(place->file("cameras")), read_set_file(place->file("images")), place->extension == ".bin");
+  const auto model = read_colmap_model(*place);
   const std::optional<fs::path> project = find_colmap_project(place->folder);
   const fs::path images = !group.image_folder.empty() || !project ? group.image_folder : *project / "images";
   if (!fs::is_directory(images)) {
@@ -107,8 +131,15 @@ std::vector<DataSet> find_colmap_sets(const fs::path& input, const BatchGroup& g
     set.implied.push_back({masks / (given[i].string() + ".png"), "masks" / fs::path(name.string() + ".png")});
     set.implied.push_back({masks / with_type(given[i], "png"), "masks" / with_type(name, "png")});
   }
+  if (!group.mask_folder.empty() && set.pictures.size() == names.size()) {
+    throw UsageError(masks.string() + ": has no mask for any image; that of a.jpg is a.jpg.png or a.png");
+  }
 
   const fs::path within = folder_for_model(real_path(place->folder), project);
+  if (within.has_parent_path())
+    set.check_output = [model, within](const fs::path& output) {
+      refuse_shared_images(*model, (output / within).lexically_normal());
+    };
   const auto add = [&](const char* stem, std::function<std::string(const PinholeViews&)> rewrite) {
     const fs::path file = place->file(stem);
     if (fs::exists(file)) set.documents.push_back({file, within / file.filename(), std::move(rewrite)});

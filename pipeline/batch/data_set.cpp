@@ -95,6 +95,7 @@ void check_data_set_options(const BatchGroup& group) {
 }
 
 void add_data_set(const DataSet& set, const fs::path& folder, const BatchGroup& group, PlanBuilder& plan) {
+  if (set.check_output) set.check_output(plan.output() / folder);
   const auto cameras = std::make_shared<SetCameras>(set, group.settings.geometry);
   cameras->require_any_view();
   for (const DataSet::Implied& file : set.implied) plan.add_implied(file.input, folder / file.name);

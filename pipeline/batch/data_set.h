@@ -29,6 +29,8 @@ struct DataSet {
   std::vector<Picture> pictures;
   std::vector<Document> documents;
   std::vector<Implied> implied;
+  // If set, throws UsageError if writing into this folder would spoil what is there.
+  std::function<void(const std::filesystem::path&)> check_output;
 };
 
 // Each gives the data sets that a file or a folder stands for; none if it is of another kind. They throw UsageError.

@@ -88,6 +88,7 @@ TEST_F(BatchDataSets, AWrongModelIsRefused) {
   expect_refusal("scene -o out --masks", "--masks");
   expect_refusal("scene -o out --report out/sparse/cameras.txt", "the batch's own");
   expect_refusal("scene -o out --image-folder photos", "--image-folder");
+  expect_refusal("scene -o out --mask-folder scene/sparse", "has no mask for any image");
 }
 
 TEST_F(BatchDataSets, NerfstudioFramesGetTheirOwnPinholes) {
@@ -130,6 +131,33 @@ TEST_F(BatchDataSets, SplitsThatGiveOnlyAnAngleTakeTheirSizeFromThePictures) {
   EXPECT_EQ(scene["w"], 160);
   EXPECT_NEAR(scene["camera_angle_x"], 1, 1e-12);
   EXPECT_EQ(scene["frames"][0]["file_path"], "r_0");
+}
+
+TEST_F(BatchDataSets, SplitsAreNamedTogether) {
+  put_pictures({"train/0.png", "val/0.png", "scene/mask.png"});
+  for (const auto& [split, k1] : {std::pair{"train", -0.2}, {"val", 0.1}}) {
+    put(fmt::format("scene/transforms_{}.json", split),
+        fmt::format(R"({{"w": 160, "h": 120, "fl_x": 128, "k1": {1}, "val_filenames": ["./../{0}/0.png"],
+          "frames": [{{"file_path": "../{0}/0.png", "mask_path": "mask.png"}}]}})",
+                    split, k1));
+  }
+  finish("scene");
+  EXPECT_THAT(outputs(), ElementsAre("images/train/0.png", "images/val/0.png", "mask-0.png", "mask-1.png",
+                                     "transforms_train.json", "transforms_val.json"));
+  EXPECT_EQ(nlohmann::json::parse(content("out/transforms_val.json"))["val_filenames"][0], "images/val/0.png");
+}
+
+TEST_F(BatchDataSets, ASecondModelMayNotReplaceTheFirstOnesImages) {
+  put_pictures({"scene/images/a.jpg", "scene/images/b.jpg"});
+  for (const auto& [model, image] : {std::pair{0, "a"}, {1, "b"}, {2, "a"}}) {
+    put(fmt::format("scene/sparse/{}/cameras.txt", model),
+        fmt::format("1 SIMPLE_RADIAL 160 120 12{} 80 60 -0.2\n", model));
+    put(fmt::format("scene/sparse/{}/images.txt", model), fmt::format("1 1 0 0 0 0 0 0 1 {}.jpg\n\n", image));
+  }
+  for (const char* model : {"scene/sparse/0", "scene/sparse/1", "scene/sparse/0"}) finish(model);
+  const Outcome outcome = run("scene/sparse/2 -o out");
+  EXPECT_EQ(outcome.exit_code, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("sparse/0: shares images with this model"));
 }
 
 TEST_F(BatchDataSets, FilesThatTheInputNoLongerHasAreRemoved) {

@@ -27,6 +27,13 @@ TEST(NerfstudioFiles, FramesWithTheirOwnCameras) {
   expect_vga_camera(file, {}, {.camera = "b.png"});
 }
 
+TEST(NerfstudioFiles, NoValueIsPassedOver) {
+  expect_vga_camera(R"({"w": 640, "h": 400, "fl_x": 400, "fl_y": 410, "cx": 325.5, "cy": 236.5,
+      "frames": [{"file_path": "a", "h": 480}]})",
+                    {});
+  EXPECT_THAT(refusal_of(R"({"camera_angle_x": 0.9, "cx": 150})"), HasSubstr("needs w and h"));
+}
+
 TEST(NerfstudioFiles, AnAngleFitsAnySize) {
   const Camera camera =
       Rig(parsed(R"({"camera_angle_x": 1.5707963267948966, "frames": []})"), {}).eye(Size{800, 600}).source;
