@@ -30,6 +30,7 @@ struct CameraRecord {
   std::optional<DefinedView> view;
   std::optional<Pose> camera_from_rig;
   std::optional<Mat3> source_from_view;  // In an output's camera file: how it was turned from the real camera.
+  int quarter_turns = 0;                 // There too: those that made the stored frames fit the real camera.
   bool is_alternative = false;           // Another mode of the first camera, used only when it is asked for.
   std::vector<std::string> notes;        // Liberties taken in reading it.
   std::string problem;                   // Why it cannot correct pictures, if so. Its neighbours in the file may.

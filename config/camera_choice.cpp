@@ -169,9 +169,11 @@ ChosenCamera choose_view_camera(const Calibration& calibration, const GeometrySe
       one_camera(calibration.cameras, has_choice ? settings.camera.substr(0, settings.camera.find(',')) : "");
   if (record.fits_any_size) throw UsageError("it gives only an angle, which --fov takes");
   if (record.view) {
-    return with_camera({.matrix = record.view->matrix,
+    return with_camera({.name = record.name,
+                        .matrix = record.view->matrix,
                         .size = record.view->size ? record.view->size : record.size,
-                        .source_from_view = record.source_from_view});
+                        .source_from_view = record.source_from_view,
+                        .quarter_turns = record.quarter_turns});
   }
   const std::vector<double>& terms = record.lens.coefficients;
   if (record.lens.model == "fisheye" && std::all_of(terms.begin(), terms.end(), [](double k) { return k == 0; })) {

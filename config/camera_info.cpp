@@ -72,14 +72,14 @@ std::optional<std::array<double, 9>> stored_camera_matrix(const View& view, int 
 }
 
 std::string camera_info_text(const View& view, const std::string& name, int quarter_turns) {
-  const bool is_pinhole = view.camera.lens().is_pinhole();
-  const bool stays_upright = quarter_turns == 0 || !is_pinhole || view.camera.matrix().linear.x.y != 0;
+  const bool stays_upright = quarter_turns == 0 || !can_be_turned(view.camera);
   const View stored = stays_upright ? view : stored_view(view, quarter_turns);
   std::string text =
       stays_upright && quarter_turns != 0 ? "# For the picture as it is shown, not as it is stored.\n" : "";
   text += camera_info_fields(stored.camera, name, {}, stored);
-  // ROS ignores this key. As its R, it would turn the picture a second time.
+  // ROS ignores these keys. As its R, the first would turn the picture a second time.
   if (view.source_from_view != Mat3{}) text += yaml_matrix("source_from_view", view.source_from_view);
+  if (quarter_turns != 0) text += fmt::format("quarter_turns: {}\n", quarter_turns);
   return text;
 }
 

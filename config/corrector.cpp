@@ -49,6 +49,12 @@ Reframing turned_back(Size upright, int quarter_turns) {
   return {turning(upright, -quarter_turns), turned(upright, quarter_turns)};
 }
 
+// An ST map fits any size, but only one way up.
+Size likely_source(const StoredMap& map, FrameShape frame) {
+  const bool lies_across = (map.size.width - map.size.height) * (frame.size.width - frame.size.height) < 0;
+  return map.is_st && lies_across ? turned(frame.size, frame.quarter_turns) : frame.size;
+}
+
 }  // namespace
 
 struct Corrector::State {
@@ -73,7 +79,7 @@ struct Corrector::State {
 
   std::pair<Correction, Placement> fit(FrameShape frame) const {
     if (map) {
-      const Placement placement = place_picture(map->source.value_or(frame.size), frame);
+      const Placement placement = place_picture(map->source.value_or(likely_source(*map, frame)), frame);
       const auto mapping = std::make_shared<StoredMapping>(map, placement.calibrated);
       return {{{reframed(mapping, {placement.stored_from_calibrated(), frame.size},
                          turned_back(map->size, placement.quarter_turns))}},

@@ -28,7 +28,10 @@ Size calibrated_size(const ChosenCamera& chosen, FrameShape frame);
 Camera placed_camera(const ChosenCamera& chosen, const Placement& placement);
 View placed_view(const DefinedView& view, const Placement& placement);
 
-// A pinhole that is turned about its axis is again a pinhole.
+// A pinhole without skew that is turned about its axis is again one.
+inline bool can_be_turned(const Camera& camera) {
+  return camera.lens().is_pinhole() && camera.matrix().linear.x.y == 0;
+}
 Camera turned_pinhole(const Camera& camera, int quarter_turns);
 
 }  // namespace undistort

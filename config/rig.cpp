@@ -113,7 +113,8 @@ std::vector<std::string> Rig::notes() const {
 void Rig::report() const {
   const std::optional<DefinedView>& view = camera().record.view;
   const bool is_of_pair = view && (view->source_from_view != Mat3{} || view->translation != Vec3{});
-  if (is_of_pair && cameras_.size() == 1 && !uses_defined_view() && !view_camera_) {
+  if (is_of_pair && cameras_.size() == 1 && !uses_defined_view() && !recorded_direction() &&
+      !(view_camera_ && settings_.inverse)) {
     logger().warn("{}: this view replaces its stereo rectification; --stereo with both cameras keeps rows matched",
                   origin_);
   }
@@ -157,7 +158,26 @@ Pose Rig::right_from_left() const {
       "if they are in another file, give it with a second -c");
 }
 
-// `view_turns` make the camera of a --view file upright.
+// A camera file describes a pinhole as the frames are stored. `turns` are for one that does not record its own.
+Camera Rig::upright_view_camera(Size fallback, int turns) const {
+  const CameraRecord& record = view_camera_->record;
+  const Camera camera = view_camera_->camera.reframed({}, record.size.value_or(fallback));
+  if (record.quarter_turns != 0) turns = record.quarter_turns;
+  return turns != 0 && can_be_turned(camera) ? turned_pinhole(camera, turns) : camera;
+}
+
+// How a camera file's view was turned from the first camera, --rotate included. A new --rotate takes its place, except
+// for frames that are put back.
+std::optional<Mat3> Rig::recorded_direction() const {
+  const Direction wanted = settings_.view.direction;
+  const bool is_replaced = !settings_.inverse && (wanted.yaw != 0 || wanted.pitch != 0 || wanted.roll != 0);
+  if (!view_camera_ || !view_camera_->record.source_from_view || is_replaced) return std::nullopt;
+  const CameraRecord& record = view_camera_->record;
+  if (cameras_.size() == 1 || record.name == "left") return record.source_from_view;
+  if (record.name == "right") return transposed(right_from_left().rotation) * *record.source_from_view;
+  return std::nullopt;
+}
+
 std::vector<Eye> Rig::forward_eyes(const Placement& placement, const ViewOptions& options, int view_turns) const {
   std::vector<Placement> placements;
   std::vector<Stance> stances;
@@ -185,13 +205,11 @@ std::vector<Eye> Rig::forward_eyes(const Placement& placement, const ViewOptions
       stances.assign(pair.begin(), pair.end());
     }
     if (view_camera_) {
-      Camera camera = view_camera_->camera.reframed({}, view_camera_->record.size.value_or(placement.upright));
-      if (view_turns != 0) camera = turned_pinhole(camera, view_turns);
-      // Frames that are put back were drawn in the direction that their camera file records, --rotate included.
-      const std::optional<Mat3>& recorded = view_camera_->record.source_from_view;
+      const Camera camera = upright_view_camera(placement.upright, view_turns);
       ViewOptions adjustment = options;
-      if (settings_.inverse && recorded && stances.size() == 1) {
+      if (const std::optional<Mat3> recorded = recorded_direction()) {
         stances[0].source_from_view = *recorded;
+        if (stances.size() == 2) stances[1].source_from_view = right_from_left().rotation * *recorded;
         adjustment.direction = {};
       }
       for (const Stance& stance : stances) {
@@ -208,13 +226,31 @@ std::vector<Eye> Rig::forward_eyes(const Placement& placement, const ViewOptions
   return eyes;
 }
 
+// The turns that the calibration was given when these frames were made.
+int Rig::inverse_turns(Size calibrated, FrameShape picture) const {
+  const Size shown = turned(picture.size, picture.quarter_turns);
+  if (const int turns = view_camera_ ? view_camera_->record.quarter_turns : 0; turns != 0) {
+    // Another program may have turned the frames upright since.
+    const bool are_upright = same_aspect(upright_view_camera(shown, 0).size(), picture.size);
+    return are_upright && picture.quarter_turns != turns ? 0 : turns;
+  }
+  const std::optional<Size>& size = settings_.view.size;
+  if (!view_camera_ && settings_.aspect_change != AspectChange::unknown) {
+    return place(calibrated, picture, settings_.aspect_change).quarter_turns;
+  }
+  if (!view_camera_ && size == shown && !same_aspect(calibrated, shown) && picture.quarter_turns % 2 != 0) {
+    if (shown != picture.size) return picture.quarter_turns;
+    throw UsageError(
+        "square frames with a rotation flag could have been made either way up; give their camera file with --view");
+  }
+  return !same_aspect(calibrated, picture.size) && same_aspect(calibrated, shown) ? picture.quarter_turns : 0;
+}
+
 // The frames show the view. The output is the real camera's picture: at --size, or else at the frames' size if that
 // has the calibration's shape, or else at the calibration's own.
 Setup Rig::inverse_setup(FrameShape picture) const {
   const Size calibrated = calibrated_size(camera(), picture);
-  const Size shown = turned(picture.size, picture.quarter_turns);
-  const int turns =
-      !same_aspect(calibrated, picture.size) && same_aspect(calibrated, shown) ? picture.quarter_turns : 0;
+  const int turns = inverse_turns(calibrated, picture);
   const Size upright = turned(picture.size, turns);
   const bool view_has_size = view_camera_ || uses_defined_view();
   // A --size that only the frames have the shape of is the one that they were made with.
@@ -227,14 +263,17 @@ Setup Rig::inverse_setup(FrameShape picture) const {
   ViewOptions options = settings_.view;
   options.size = upright;
   // Fitted views depend a little on the resolution, so this one is fitted as it was when the frames were made.
-  const Size original = !view_has_size && same_aspect(calibrated, upright) ? upright : calibrated;
+  const bool has_own_size = view_camera_ || (uses_defined_view() && camera().record.view->size);
+  const bool was_of_this_size = same_aspect(calibrated, upright)
+                                    ? !view_has_size
+                                    : settings_.aspect_change != AspectChange::unknown && !has_own_size;
+  const Size original = was_of_this_size ? upright : calibrated;
   const Placement forward = place(calibrated, {original}, settings_.aspect_change);
   const Affine2 output_from_original = place(calibrated, {output}, settings_.aspect_change).upright_from_calibrated *
                                        inverse(forward.upright_from_calibrated);
 
-  // A pinhole's camera file describes the frames as they are stored.
-  const bool view_is_stored = view_camera_ && view_camera_->record.size && view_camera_->camera.lens().is_pinhole() &&
-                              same_aspect(*view_camera_->record.size, picture.size);
+  const bool view_is_stored =
+      view_camera_ && view_camera_->record.size && same_aspect(*view_camera_->record.size, picture.size);
   Setup setup{forward_eyes(forward, options, view_is_stored ? turns : 0), {upright, upright, {}, turns}};
   for (Eye& eye : setup.eyes) {
     eye.source = eye.source.reframed(output_from_original, output);

@@ -208,6 +208,10 @@ CameraRecord read_opencv_camera(const TaggedFields& fields, const Affine2& matri
   if (const Field* projection = fields.find(projection_stems, 2)) {
     camera.view = read_defined_view(fields.find(rectification_stems), *projection);
   }
+  if (const Field* turns = holder.find("quarterturns")) {
+    if (turns->number() < 0 || turns->number() > 3) turns->fail("must be 0 to 3");
+    camera.quarter_turns = static_cast<int>(turns->number());
+  }
   if (const Field* turn = holder.find("sourcefromview")) {
     camera.source_from_view = read_rotation(*turn);
     if (!is_rotation(*camera.source_from_view)) turn->fail("not a rotation");

@@ -105,7 +105,7 @@ void describe_pictures(const EncoderRequest& request, AVCodecContext& context) {
   context.chroma_sample_location = request.format.siting;
   context.color_primaries = request.first.color_primaries;
   context.color_trc = request.first.color_trc;
-  context.sample_aspect_ratio = source.pixel_aspect;
+  context.sample_aspect_ratio = request.pixel_aspect;
 
   std::vector<AVRational> rates = encoder_frame_rates(request.encoder);
   rates.push_back({0, 0});

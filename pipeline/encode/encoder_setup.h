@@ -31,6 +31,7 @@ struct EncoderRequest {
   const EncodeSettings& settings;
   PictureFormat format;
   Size size;
+  AVRational pixel_aspect{0, 1};
   bool lossless = false;
   bool global_header = false;
   bool may_reorder = true;

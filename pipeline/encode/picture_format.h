@@ -4,6 +4,7 @@
 
 #include "pipeline/ffmpeg/handles.h"
 #include "pipeline/run_settings.h"
+#include "warp/mapping.h"
 
 namespace undistort {
 
@@ -39,6 +40,9 @@ AVPixelFormat requested_format(const EncodeSettings& settings);
 // `wanted` does. Otherwise throws UsageError, "SUBJECT cannot hold ...", naming the option that would do.
 AVPixelFormat choose_pixel_format(AVPixelFormat wanted, std::span<const AVPixelFormat> choices,
                                   const EncodeSettings& settings, const std::string& subject);
+
+// The source's own, unless the mapping makes its pixels about square, as a view for unsqueezed frames does.
+AVRational output_pixel_aspect(AVRational source, const Mapping& mapping);
 
 // The source's colour description, changed only as far as these pixels and rules need.
 PictureFormat picture_format(const AVFrame& source, AVPixelFormat pixels, ColorRules rules);

@@ -16,6 +16,7 @@ struct SinkSetup {
   const SourceInfo& source;
   const AVFrame& first;  // The source's first frame.
   Size output_size;
+  AVRational pixel_aspect;  // Of the output.
   std::optional<double> focal_ratio;
   Gpu* gpu;                     // Null on the CPU. It outlives the sink.
   std::stop_token stop;         // Ends a wait on a pipe.

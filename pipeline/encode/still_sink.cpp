@@ -40,6 +40,7 @@ StillSink::StillSink(const SinkSetup& setup, AVCodecID codec, std::optional<Name
       source_(setup.source),
       source_size_(size_of(setup.first)),
       output_size_(setup.output_size),
+      pixel_aspect_(setup.pixel_aspect),
       focal_ratio_(setup.focal_ratio) {
   const EncodeSettings& encode = settings_.encode;
   const std::vector<const AVCodec*> encoders =
@@ -92,13 +93,14 @@ std::string StillSink::encoder_name() const {
 
 CodecPtr StillSink::open_encoder_for(const AVFrame& frame, const PictureFormat& format, Size size) const {
   // Without the container, which the capture stage is still changing.
-  const SourceInfo source{.pixel_aspect = source_.pixel_aspect};
+  const SourceInfo source;
   return open_encoder({.encoder = *encoder_,
                        .source = source,
                        .first = frame,
                        .settings = settings_.encode,
                        .format = format,
                        .size = size,
+                       .pixel_aspect = pixel_aspect_,
                        .lossless = source_.lossless,
                        .threads = 1},
                       name_.string() + ": " + encoder_->name);
@@ -135,7 +137,7 @@ void StillSink::write_file(const Picture& picture) const {
   const bool keeps_tags = !settings_.encode.drop.contains(Extra::tags);
   const std::string icc_profile(keeps_tags ? fitting_icc_profile(frame) : "");
   av_frame_remove_side_data(&frame, AV_FRAME_DATA_ICC_PROFILE);
-  frame.sample_aspect_ratio = source_.pixel_aspect;
+  frame.sample_aspect_ratio = pixel_aspect_;
   frame.pts = 0;
 
   std::string content = encode(frame, picture.still_file);

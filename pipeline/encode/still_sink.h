@@ -28,6 +28,7 @@ class StillSink : public Sink {
   const SourceInfo& source_;
   const Size source_size_;
   const Size output_size_;
+  const AVRational pixel_aspect_;
   const std::optional<double> focal_ratio_;
   const AVCodec* encoder_ = nullptr;  // Null for JPEG.
   Gpu* gpu_ = nullptr;                // Set if it codes the JPEG files.

@@ -157,6 +157,7 @@ void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& 
                            .settings = setup.settings.encode,
                            .format = format_,
                            .size = setup.output_size,
+                           .pixel_aspect = setup.pixel_aspect,
                            .lossless = lossless,
                            .global_header = (container.format().flags & AVFMT_GLOBALHEADER) != 0,
                            .may_reorder = !container.is("avi") && !container.is_live(),

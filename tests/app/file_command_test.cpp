@@ -166,6 +166,15 @@ TEST_F(FileCommand, AConfigFileMayHaveValuesWithoutQuotes) {
   EXPECT_EQ(probe("#1.mkv", "stream=width,nb_read_frames"), "80 5");
 }
 
+TEST_F(FileCommand, ThePixelAspectStaysUnlessTheViewUnsqueezesThePicture) {
+  ffmpeg(bars + "-vf scale=120:120,setsar=4/3 in.mp4");
+  succeed("in.mp4 -c lens.yaml --aspect-change stretched -o squeezed.mp4");
+  EXPECT_EQ(probe("squeezed.mp4", "stream=width,sample_aspect_ratio"), "120 4:3");
+  write_lens("view.yaml", 0);
+  succeed("in.mp4 -c lens.yaml --aspect-change stretched --view view.yaml -o wide.mp4");
+  EXPECT_EQ(probe("wide.mp4", "stream=width,sample_aspect_ratio"), "160 1:1");
+}
+
 TEST_F(FileCommand, TheMaskIsWhiteExactlyWhereThePictureIs) {
   ffmpeg("-f lavfi -i color=white:s=160x120 -frames:v 1 -pix_fmt gray in.png");
   succeed("in.png -c lens.yaml --view full -o out.png --mask mask.png");

@@ -163,6 +163,78 @@ TEST_F(CorrectorTest, InverseUndoesASizeOfAnotherShape) {
   EXPECT_THAT(source_of(back, source_of(corrector({.view = view}).fit(vga), {100, 120})), is_near({100, 120}, 1e-6));
 }
 
+TEST_F(CorrectorTest, InverseUndoesAChangeOfAspect) {
+  for (const std::string& text : {plain_ros, plain_ros + ros_rectification}) {
+    for (const AspectChange change : {AspectChange::cropped, AspectChange::extended, AspectChange::stretched}) {
+      for (const FrameShape frame : {FrameShape{{640, 360}}, {{360, 640}, 1}}) {
+        GeometrySettings settings;
+        settings.aspect_change = change;
+        const Vec2 source = source_of(corrector(settings, text).fit(frame), {100, 120});
+        settings.inverse = true;
+        settings.view.size = Size{640, 360};
+        EXPECT_THAT(source_of(corrector(settings, text).fit(frame), source), is_near({100, 120}, 1e-6));
+      }
+    }
+  }
+}
+
+TEST_F(CorrectorTest, TheCameraFileOfTurnedFramesRepeatsAndUndoesTheirView) {
+  for (const int turns : {1, 3}) {
+    for (const Projection projection : {Projection::pinhole, Projection::equidistant}) {
+      for (const Size size : {Size{640, 480}, {300, 300}, {500, 200}, {200, 500}}) {
+        const FrameShape frame{{480, 640}, turns};
+        const Correction forward =
+            corrector({.view = {.projection = projection, .size = size, .direction = {2, -3, 4}}}).fit(frame);
+        const std::filesystem::path file = folder.write("out.camera.yaml", forward.camera_files[0].text);
+        const Vec2 source = source_of(forward, {100, 120});
+        EXPECT_THAT(source_of(corrector({.view_file = file}).fit(frame), {100, 120}), is_near(source, 1e-6));
+        const Correction back = corrector({.view_file = file, .inverse = true}).fit({forward.output_size(), turns});
+        EXPECT_EQ(back.output_size(), frame.size);
+        EXPECT_THAT(source_of(back, source), is_near({100, 120}, 1e-6));
+      }
+    }
+  }
+}
+
+TEST_F(CorrectorTest, InverseTakesASizeAsItWasShownOrElseAsksForTheCameraFile) {
+  const ViewOptions view{.size = Size{900, 500}};
+  const Vec2 source = source_of(corrector({.view = view}).fit({{480, 640}, 1}), {100, 120});
+  EXPECT_THAT(source_of(corrector({.view = view, .inverse = true}).fit({{500, 900}, 1}), source),
+              is_near({100, 120}, 1e-6));
+  const Corrector square = corrector({.view = {.size = Size{300, 300}}, .inverse = true});
+  EXPECT_THAT(refusal([&] { square.fit({{300, 300}, 1}); }), HasSubstr("give their camera file"));
+}
+
+TEST_F(CorrectorTest, EitherCameraFileOfAPairUndoesItsOwnRectification) {
+  GeometrySettings settings;
+  settings.second_calibration =
+      folder.write("right.yaml", plain_ros + replaced(ros_rectification, "318, 0", "318, -38"));
+  const std::string left = plain_ros + replaced(ros_rectification, "0.9998, -0.02, 0, 0.02, 0.9998, 0, 0, 0, 1",
+                                                "1, 0, 0, 0, 0.96, -0.28, 0, 0.28, 0.96");
+  settings.view_file = folder / "cal.yaml";
+  settings.stereo = Stereo::side_by_side;
+  const Correction forward = corrector(settings, left).fit({{1280, 480}});
+  settings.inverse = true;
+  for (const CameraFile& file : forward.camera_files) {
+    settings.view_file = folder.write("out.camera.yaml", file.text);
+    const Correction back = corrector(settings, left).fit({{1280, 480}});
+    for (const std::size_t eye : {0, 1}) {
+      const Vec2 source = position_of(*forward.mappings[eye], {300, 200});
+      EXPECT_THAT(position_of(*back.mappings[eye], source), is_near({300, 200}, 0.01));
+    }
+  }
+}
+
+TEST_F(CorrectorTest, AnStMapIsTurnedToFitAsACalibrationIs) {
+  GeometrySettings settings{.map = folder.write("st.exr", "")};
+  settings.read_map_picture = [](const std::filesystem::path&) {
+    return StoredMap{{2, 1}, {0.25F, 0.5F, 0.75F, 0.5F}, true};
+  };
+  const Correction turned = Corrector(settings).fit({{480, 640}, 1});
+  EXPECT_EQ(turned.output_size(), (Size{1, 2}));
+  EXPECT_THAT(source_of(turned, {0, 1}), is_near({239.5, 479.5}, 1e-4));
+}
+
 TEST_F(CorrectorTest, AViewThatFacesAwayIsRefused) {
   EXPECT_THAT(refusal_of(plain_ros, {.view = {.framing = Framing::full, .direction = {180, 0, 0}}}),
               HasSubstr("--rotate turns the view away"));

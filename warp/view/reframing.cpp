@@ -33,7 +33,7 @@ class ReframedMapping final : public Mapping {
   // A smaller source's outer pixel centres lie further in. What was picture before must not turn into fill.
   double source_margin() const override {
     const double scale = std::min(norm(source_.new_from_old.linear.x), norm(source_.new_from_old.linear.y));
-    return inner_->source_margin() * scale + (scale < 1 ? 0.5 : 0);
+    return inner_->source_margin() * scale + std::max(0.0, (1 - scale) / 2 + 1e-9);
   }
 
  private:
