@@ -151,7 +151,9 @@ std::string FfmpegDecoder::take_complaint() {
 }
 
 bool FfmpegDecoder::is_lossless(const AVFrame& first) const {
-  return is_always_lossless(context_->codec_id) || is_marked_lossless(*context_, first) || has_lossless_settings(first);
+  // JPEG XL's decoder does not say, so it must be assumed.
+  return context_->codec_id == AV_CODEC_ID_JPEGXL || is_always_lossless(context_->codec_id) ||
+         is_marked_lossless(*context_, first) || has_lossless_settings(first);
 }
 
 }  // namespace undistort

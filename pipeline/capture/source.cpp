@@ -10,6 +10,7 @@ extern "C" {
 #include "pipeline/ffmpeg/byte_stream.h"
 #include "pipeline/ffmpeg/url_secrets.h"
 #include "pipeline/name_pattern.h"
+#include "pipeline/stills/misread_stills.h"
 #include "pipeline/stills/still_codec.h"
 #include "warp/error.h"
 
@@ -94,6 +95,7 @@ std::unique_ptr<Source> open_source(const SourceSetup& setup) {
     throw Error(public_url(input.string()) + ": is a URL, not a file; `undistort live` reads streams");
   }
   if (pattern || is_still_file(input)) return std::make_unique<StillSource>(setup, std::move(pattern));
+  if (!is_standard_stream(input)) refuse_rich_avif(input, setup.settings.encode);
   return std::make_unique<VideoSource>(setup);
 }
 

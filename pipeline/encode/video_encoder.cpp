@@ -146,8 +146,10 @@ void VideoEncoder::open(const AVCodec& encoder, bool lossless, const SinkSetup& 
 
   kept_format_ = decoded;
   format_ = picture_format(setup.first, pixels, color_rules(encoder.id, container));
-  if (!is_same_codec && color_model(pixels) == ColorModel::yuv &&
-      is_named(avcodec_get_name(encoder.id), limited_range_codecs) && format_.range == AVCOL_RANGE_JPEG) {
+  const bool is_limited = is_named(avcodec_get_name(encoder.id), limited_range_codecs) ||
+                          (is_always_lossless(encoder.id) && container.is("avi") &&
+                           pixels == without_implied_range(pixels));  // Neither tags it.
+  if (!is_same_codec && color_model(pixels) == ColorModel::yuv && is_limited && format_.range == AVCOL_RANGE_JPEG) {
     format_.range = AVCOL_RANGE_MPEG;
   }
   choose_device_pool(encoder, setup);

@@ -33,7 +33,7 @@ bool tells_of_damage(int level, std::string_view message) {
   constexpr std::array harmless = {
       "unable to decode APP fields", "mmco: unref short failure", "SEI", "EXIF", "number of reference frames",
       "Invalid TIFF header",         "invalid TIFF header"};
-  constexpr std::array harmful = {"concealing", "EOI missing"};
+  constexpr std::array harmful = {"concealing", "EOI missing", "Sample interleaved images"};
   const auto occurs = [&](const char* words) { return message.find(words) != std::string_view::npos; };
   return level <= AV_LOG_ERROR ? std::ranges::none_of(harmless, occurs) : std::ranges::any_of(harmful, occurs);
 }

@@ -15,6 +15,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 extern "C" {
 #include <libavutil/opt.h>
 }
@@ -51,22 +52,40 @@ struct ExrChannels {
   }
 };
 
-// A name is a layer and a last word, as in "diffuse.R". Those with no layer are the main picture.
+// A name is a layer and a last word, as in "diffuse.R".
+std::string layer_of(const std::string& name) { return name.substr(0, name.rfind('.') + 1); }
+
+// 0 to 3 for red, green, blue and alpha, and 4 for others.
+int channel_rank(const std::string& name) {
+  constexpr std::array<std::string_view, 4> words{"red", "green", "blue", "alpha"};
+  const std::string last = simplified(name.substr(layer_of(name).size()));
+  const auto is_this = [&](std::string_view word) { return last == word || last == word.substr(0, 1); };
+  return static_cast<int>(std::ranges::find_if(words, is_this) - words.begin());
+}
+
+// Blender calls its picture "Combined".
+bool is_main_layer(const std::string& layer) {
+  return layer.empty() || layer.ends_with("Combined.") || layer == "rgba.";
+}
+
 ExrChannels choose_exr_channels(const Imf::ChannelList& list) {
   std::vector<std::string> names;
-  for (auto channel = list.begin(); channel != list.end(); ++channel) names.emplace_back(channel.name());
-  const auto layer = [](const std::string& name) { return name.substr(0, name.rfind('.') + 1); };
-  const auto rank = [&](const std::string& name) {
-    constexpr std::array<std::string_view, 4> order{"r", "g", "b", "a"};
-    return std::ranges::find(order, simplified(name.substr(layer(name).size()))) - order.begin();
-  };
-  std::ranges::stable_sort(names, {}, [&](const std::string& name) { return std::pair(layer(name), rank(name)); });
+  std::map<std::string, int> colours_in;
+  for (auto channel = list.begin(); channel != list.end(); ++channel) {
+    colours_in[layer_of(names.emplace_back(channel.name()))] += channel_rank(channel.name()) < 3 ? 1 : 0;
+  }
+  std::ranges::stable_sort(names, {}, [&](const std::string& name) {
+    const std::string layer = layer_of(name);
+    return std::tuple(colours_in[layer] != 3, !is_main_layer(layer), layer, channel_rank(name));
+  });
 
+  // Among several layers with colours, only a main one is the picture.
+  const std::string first = layer_of(names.at(0));
+  const auto pictures = std::ranges::count(colours_in, 3, &std::pair<const std::string, int>::second);
+  const bool has_rgb = pictures == 1 || (pictures > 1 && is_main_layer(first));
   ExrChannels chosen;
-  const bool has_rgb = names.size() >= 3 && rank(names[2]) == 2 && layer(names[2]) == layer(names[0]);
-  const bool has_others = names.size() > 1;
   for (const std::string& name : names) {
-    if (has_others && rank(name) == 3 && layer(name) == layer(names[0]) && chosen.alpha.empty()) {
+    if (names.size() > 1 && channel_rank(name) == 3 && layer_of(name) == first && chosen.alpha.empty()) {
       chosen.alpha = name;
     } else {
       (has_rgb && chosen.colours.size() == 3 ? chosen.left_over : chosen.colours).push_back(name);
@@ -89,7 +108,8 @@ std::string exr_objection(const Imf::MultiPartInputFile& file, const ExrChannels
   for (const auto& [name, plane] : channels.planes()) {
     const Imf::Channel& channel = file.header(0).channels()[name];
     if (channel.type == Imf::UINT) return "has 32-bit integer samples; save it with floats, or as a 16-bit PNG";
-    if (channel.xSampling != 1 || channel.ySampling != 1) return "has subsampled chroma; save it as RGB";
+    if (channel.xSampling != 1 || channel.ySampling != 1 || name == "RY")
+      return "has luminance and chroma; save it as RGB";
   }
   return "";
 }

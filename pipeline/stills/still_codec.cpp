@@ -12,6 +12,7 @@ extern "C" {
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/stills/exr_file.h"
 #include "pipeline/stills/jpeg_layout.h"
+#include "pipeline/stills/misread_stills.h"
 #include "pipeline/stills/netpbm_levels.h"
 #include "pipeline/stills/png_chunks.h"
 #include "pipeline/stills/tiff_reader.h"
@@ -76,11 +77,6 @@ void remove_jpeg_alpha(AVFrame& frame) {
                                       {AV_PIX_FMT_YUVA420P, AV_PIX_FMT_YUV420P}}) {
     if (frame.format == with) frame.format = without;
   }
-}
-
-bool is_animated_webp(std::string_view file) {
-  constexpr std::size_t flags_at = 20;
-  return file.size() > flags_at && file.substr(8, 8) == "WEBPVP8X" && (file[flags_at] & 2) != 0;
 }
 
 void decode_with_ffmpeg(const std::filesystem::path& path, const FrameRing& ring, const OpenStillDecoder& open_decoder,
@@ -162,7 +158,7 @@ DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ri
   DecodedStill still{.content = read_start(path, max_still_bytes)};
   if (still.content.empty()) return {.complaint = "the file is empty"};
   still.codec = still_codec_for_file(path, still.content);
-  if (is_animated_webp(still.content)) throw Error(path.string() + ": is an animated WebP file, which cannot be read");
+  refuse_misread_still(path, still.codec, still.content);
   if (still.codec == AV_CODEC_ID_TIFF) {
     read_tiff(path, ring, levels, still);
   } else if (still.codec == AV_CODEC_ID_EXR) {

@@ -1,5 +1,9 @@
 #include "pipeline/stills/still_metadata.h"
 
+extern "C" {
+#include <libavutil/intreadwrite.h>
+}
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -187,12 +191,30 @@ void carry_jfif_density(std::string_view source, std::string& encoded) {
     encoded.replace(density_at, density_bytes, source.substr(density_at, density_bytes));
 }
 
-// FFmpeg calls any extra channel of a TIFF file alpha, in a tag near the end that Exiv2 does not change.
-void label_extra_band(std::string& encoded) {
-  using namespace std::string_view_literals;
-  constexpr std::string_view alpha_tag = "\x52\1\3\0\1\0\0\0\2\0"sv;
-  const std::size_t place = encoded.starts_with("II*") ? encoded.rfind(alpha_tag) : encoded.npos;
-  if (place != encoded.npos) encoded[place + alpha_tag.size() - 2] = 0;
+// Exiv2 leaves a TIFF file's structure alone. There FFmpeg has written 72 dpi, and called any extra channel alpha.
+void carry_tiff_structure(const Exiv2::ExifData& source, bool has_extra_band, std::string& encoded) {
+  constexpr std::size_t entry_bytes = 12;
+  if (!encoded.starts_with("II*")) return;
+  char* const directory = &encoded[AV_RL32(&encoded[4])];
+  for (std::size_t i = 0; i < AV_RL16(directory); ++i) {
+    const Exiv2::ExifKey key(AV_RL16(directory + 2 + i * entry_bytes), "Image");
+    char* const value = directory + 2 + i * entry_bytes + 8;
+    if (key.tagName() == "ExtraSamples" && has_extra_band) AV_WL16(value, 0);
+    const auto inherited = source.findKey(key);
+    if (inherited == source.end() || inherited->count() == 0) continue;
+    const auto [above, below] = inherited->toRational();
+    if (key.tagName() == "ResolutionUnit") AV_WL16(value, above);
+    if (key.tagName().ends_with("Resolution")) {
+      AV_WL32(&encoded[AV_RL32(value)], above);
+      AV_WL32(&encoded[AV_RL32(value) + 4], below);
+    }
+  }
+}
+
+// When Exiv2 0.27 extends a simple WebP file, it gives the profile the name of the chunk before it.
+void mend_webp_profile(std::string& file) {
+  constexpr std::size_t second_chunk = 30;
+  if (file.starts_with("RIFF") && file.compare(second_chunk, 4, "VP8X") == 0) file.replace(second_chunk, 4, "ICCP");
 }
 
 struct Inherited {
@@ -251,7 +273,7 @@ std::string with_metadata(std::string encoded, const StillHeritage& heritage, co
 
   const auto lock = lock_exiv2(may_hold_xmp(heritage.source_file));
   Inherited tags = inherit_tags(heritage);
-  if (tags.has_extra_band) label_extra_band(encoded);
+  carry_tiff_structure(tags.exif, tags.has_extra_band, encoded);
   const bool has_tags = !std::all_of(tags.exif.begin(), tags.exif.end(), is_boilerplate) || !tags.xmp.empty() ||
                         !tags.iptc.empty() || !heritage.icc_profile.empty();
   if (!has_tags && tags.exif.empty() && tags.comment.empty()) return encoded;
@@ -280,6 +302,7 @@ std::string with_metadata(std::string encoded, const StillHeritage& heritage, co
     image->writeMetadata();
     std::string file = content_of(*image);
     file.append(encoded, head.size());
+    mend_webp_profile(file);
     if (is_png(file) && !tags.exif.empty()) {
       Exiv2::Blob exif;
       Exiv2::ExifParser::encode(exif, tags.byte_order == Exiv2::bigEndian ? Exiv2::bigEndian : Exiv2::littleEndian,

@@ -16,21 +16,27 @@ extern "C" {
 namespace undistort {
 namespace {
 
+int keep_first_message(TIFF* /*file*/, void* complaint, const char* /*module*/, const char* format, va_list arguments) {
+  std::array<char, 200> text{};
+  std::vsnprintf(text.data(), text.size(), format, arguments);
+  if (auto& kept = *static_cast<std::string*>(complaint); kept.empty()) kept = text.data();
+  return 1;
+}
+
+// To libjpeg, lost data is worth only a warning.
+int keep_jpeg_warning(TIFF* file, void* complaint, const char* module, const char* format, va_list arguments) {
+  const bool is_of_jpeg = module != nullptr && std::string_view(module) == "JPEGLib";
+  return is_of_jpeg ? keep_first_message(file, complaint, module, format, arguments) : 1;
+}
+
 // An open file, whose first error becomes the complaint.
 class TiffFile {
  public:
   TiffFile(const std::filesystem::path& path, std::string& complaint) {
-    const auto on_error = [](TIFF*, void* first, const char*, const char* format, va_list arguments) {
-      std::array<char, 200> text{};
-      std::vsnprintf(text.data(), text.size(), format, arguments);
-      if (auto& kept = *static_cast<std::string*>(first); kept.empty()) kept = text.data();
-      return 1;
-    };
-    const auto on_warning = [](TIFF*, void*, const char*, const char*, va_list) { return 1; };
     const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(allocated(TIFFOpenOptionsAlloc()),
                                                                                    TIFFOpenOptionsFree);
-    TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, &complaint);
-    TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_warning, nullptr);
+    TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_first_message, &complaint);
+    TIFFOpenOptionsSetWarningHandlerExtR(options.get(), keep_jpeg_warning, &complaint);
     // Without "m" it is mapped, and a file that shrinks would end the process.
     handle_.reset(TIFFOpenExt(path.c_str(), "rm", options.get()));
   }
@@ -101,15 +107,29 @@ std::string tiff_objection(const TiffFile& file, const TiffSamples& samples) {
     return "has " + unusual +
            " samples, and a TIFF file can be read only with unsigned ones of up to 16 bits; save it as .exr or .pfm";
   }
+  const bool is_convertible = samples.meaning == PHOTOMETRIC_SEPARATED || samples.meaning == PHOTOMETRIC_YCBCR;
+  const bool needs_8_bits = !samples.are_plain() || file.field(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG;
+  if (!samples.are_plain() && !is_convertible) return "has Lab, raw or other unusual colours; save it as RGB";
+  if (needs_8_bits && samples.bits != 8)
+    return fmt::format("has {}-bit CMYK, YCbCr or JPEG, and only 8 bits of those can be read", samples.bits);
   if (samples.channels > 4) return fmt::format("has {} channels, and a picture may have 4; split it", samples.channels);
   return "";
 }
 
-// A smaller second picture is a thumbnail.
-bool has_second_page(const std::filesystem::path& path, Size first) {
+// ImageJ's stacks and volumes have one directory. A later picture that is smaller, and not called a page, is a preview.
+bool has_several_pages(const TiffFile& first, const std::filesystem::path& path) {
+  const std::string_view about = first.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
+  const bool is_stack =
+      about.starts_with("ImageJ=") && about.find("\nimages=") != about.npos && about.find("\nimages=1\n") == about.npos;
+  if (is_stack || first.field<std::uint32_t>(TIFFTAG_IMAGEDEPTH) > 1) return true;
+  if (TIFFLastDirectory(first.get()) != 0) return false;
+  const auto area = [](const TiffFile& file) { return 1.0 * file.size().width * file.size().height; };
   std::string ignored;
-  const TiffFile file(path, ignored);
-  return file.get() != nullptr && TIFFReadDirectory(file.get()) != 0 && file.size().width >= first.width;
+  const TiffFile later(path, ignored);
+  while (later.get() != nullptr && TIFFReadDirectory(later.get()) != 0) {
+    if (area(later) >= area(first) || later.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) == FILETYPE_PAGE) return true;
+  }
+  return false;
 }
 
 // Samples of other sizes than 8 and 16 bits are packed, with the high bit first.
@@ -196,8 +216,13 @@ void read_tiff_palette(const TiffFile& file, const TiffSamples& samples, AVFrame
   std::ranges::fill(palette, 0xff000000);
   std::array<const std::uint16_t*, 3> map{};
   if (TIFFGetField(file.get(), TIFFTAG_COLORMAP, map.data(), &map[1], &map[2]) == 0) return;
+  // Some writers put 8-bit colours into the 16-bit table.
+  const auto is_deep = [&](const std::uint16_t* colours) {
+    return std::ranges::max(std::span(colours, samples.maxval() + 1)) > UINT8_MAX;
+  };
+  const int shift = std::ranges::any_of(map, is_deep) ? 8 : 0;
   for (int i = 0; i <= samples.maxval(); ++i)
-    palette[i] |= (map[0][i] >> 8) << 16 | (map[1][i] >> 8) << 8 | map[2][i] >> 8;
+    palette[i] |= (map[0][i] >> shift) << 16 | (map[1][i] >> shift) << 8 | map[2][i] >> shift;
 }
 
 template <class Sample>
@@ -215,7 +240,7 @@ FramePtr read_plain_tiff(const TiffFile& file, const TiffSamples& samples, Size 
   return frame;
 }
 
-// CMYK, YCbCr and Lab, which the library converts to 8-bit RGB.
+// CMYK and YCbCr, which the library converts to 8-bit RGB.
 FramePtr read_converted_tiff(const TiffFile& file, const FrameRing& ring) {
   const Size size = file.size();
   std::vector<std::uint32_t> pixels(static_cast<std::size_t>(size.width) * size.height);
@@ -261,7 +286,7 @@ void read_tiff(const std::filesystem::path& path, const FrameRing& ring, Levels 
   if (const std::string reason = tiff_objection(file, samples); !reason.empty())
     throw Error(path.string() + ": " + reason);
   const Size size = file.size();
-  if (TIFFLastDirectory(file.get()) == 0 && has_second_page(path, size)) {
+  if (has_several_pages(file, path)) {
     throw Error(path.string() + ": has several pages, of which only the first could be read; split it into a sequence");
   }
   check_frame_size(size, path);

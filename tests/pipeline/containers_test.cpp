@@ -49,6 +49,14 @@ class Containers : public FileFixture {
   }
 };
 
+TEST_F(Containers, FullRangeThatAviCannotTagIsConverted) {
+  ffmpeg(bars + "-c:v mjpeg -pix_fmt yuvj444p in.avi");
+  settings.encode.codec = "ffv1";
+  correct("in.avi", "out.avi");
+  ffmpeg("-i in.avi -pix_fmt yuv444p -c:v ffv1 limited.avi");
+  EXPECT_GE(worst_psnr("out.avi", "limited.avi"), 50);
+}
+
 TEST_F(Containers, GoProTelemetryAndTimecodeAreCopied) {
   make_camera_clip("gpmd");
   correct("in.mp4", "out.mp4");

@@ -120,6 +120,15 @@ TEST_F(Exrs, NoChannelIsLostUnasked) {
   EXPECT_TRUE(channels("out.exr") == colours);
 }
 
+TEST_F(Exrs, TheMainLayerIsThePicture) {
+  write_exr("L.AO.R L.AO.G L.AO.B L.Combined.red L.Combined.green L.Combined.blue Z");
+  correct("in.exr", "between.pfm");
+  correct("between.pfm", "out.exr");
+  EXPECT_TRUE(channels("out.exr")["R"] == channels("in.exr")["L.Combined.red"]);
+  write_exr("left.R left.G left.B right.R right.G right.B");
+  EXPECT_THAT(refusal<Error>("in.exr", "out.pfm"), HasSubstr("has the channels left.R"));
+}
+
 TEST_F(Exrs, ACutFileIsReportedAndItsStartSaved) {
   write_exr("Y");
   const float first = channels("in.exr")["Y"][0];

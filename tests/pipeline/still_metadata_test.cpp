@@ -83,6 +83,23 @@ TEST_F(Stills, ACalibrationOfAMirroredAndTurnedPictureIsRefused) {
   EXPECT_THAT(refusal<UsageError>("in.jpg", "out.jpg"), HasSubstr("both turned and mirrored"));
 }
 
+TEST_F(Stills, AWebpFileHasItsProfileInAChunkOfThatName) {
+  make_photograph("in.jpg");
+  correct("in.jpg", "out.webp");
+  EXPECT_THAT(tool("exiftool -b -ICC_Profile out.webp"),
+              AllOf(Not(IsEmpty()), tool("exiftool -b -ICC_Profile in.jpg")));
+}
+
+TEST_F(Stills, AnAvifPictureIsRefusedIfItsTagsWouldBeLost) {
+  ffmpeg(bars + "-frames:v 1 -cpu-used 8 in.avif");
+  correct("in.avif", "plain.png");
+  tool("exiftool -q -overwrite_original -Make=Acme in.avif");
+  EXPECT_THAT(refusal<Error>("in.avif", "out.png"), HasSubstr("--drop tags"));
+  settings.encode.drop.insert(Extra::tags);
+  correct("in.avif", "out.png");
+  EXPECT_TRUE(pixels("out.png") == pixels("plain.png"));
+}
+
 TEST_F(Stills, AGrayJpegStaysGray) {
   ffmpeg(bars + "-frames:v 1 -pix_fmt gray in.png");
   correct("in.png", "gray.jpg");

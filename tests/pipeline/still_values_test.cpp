@@ -3,6 +3,7 @@
 #include <turbojpeg.h>
 
 #include "pipeline/still_file.h"
+#include "pipeline/stills/png_chunks.h"
 #include "tests/pipeline/file_fixture.h"
 
 namespace undistort::test {
@@ -89,6 +90,25 @@ TEST_F(StillValues, ACmykJpegBecomesAnOrdinaryOne) {
   correct("in.jpg", "out.jpg");
   const std::string rgb = pixels("out.jpg", "rgb24");
   for (int c = 0; c < 3; ++c) EXPECT_NEAR(static_cast<std::uint8_t>(rgb[c]), inks[c], 3);
+}
+
+TEST_F(StillValues, GrayWithAlphaThatWouldBeMisreadIsRefused) {
+  using namespace std::string_literals;
+  write("in.tga", "\0\0\3\0\0\0\0\0\0\0\0\0\xa0\0\x78\0\x10\x08"s + countdown(255, 2));
+  ffmpeg(bars + "-frames:v 1 -pix_fmt monob in.png");
+  std::string png = file_content(path() / "in.png");
+  std::string transparency;
+  append_png_chunk(transparency, "tRNS", "\0\0"s);
+  write("in.png", png.insert(png.find("IDAT") - 4, transparency));
+  for (const char* name : {"in.tga", "in.png"})
+    EXPECT_THAT(refusal<Error>(name, "out.png"), HasSubstr("gray with alpha"));
+}
+
+TEST_F(StillValues, JpegXlLosesNothing) {
+  if (ffmpeg("-encoders").find("libjxl") == std::string::npos) GTEST_SKIP() << "this FFmpeg has no libjxl";
+  ffmpeg(bars + "-frames:v 1 -pix_fmt rgb24 -distance 0 in.jxl");
+  correct("in.jxl", "out.jxl");
+  EXPECT_TRUE(pixels("out.jxl") == pixels("in.jxl"));
 }
 
 TEST_F(StillValues, AnAnimatedWebpIsRefusedByName) {

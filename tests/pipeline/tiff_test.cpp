@@ -177,6 +177,13 @@ TEST_F(Tiffs, AFourthChannelKeepsItsMeaning) {
   EXPECT_NEAR(samples("out.tif", 4, 8)[1], 255.0 * tiff_value(kind, 0, 0, 1) / tiff_value(kind, 0, 0, 3), 0.5);
 }
 
+TEST_F(Tiffs, TheSizeInPrintIsKept) {
+  write_tiff({});
+  tool("exiftool -q -overwrite_original -XResolution=118.5 -YResolution=118.5 -ResolutionUnit=cm in.tif");
+  correct("in.tif", "out.tif");
+  EXPECT_EQ(tool("exiftool -T -XResolution -YResolution -ResolutionUnit out.tif"), "118.5\t118.5\tcm\n");
+}
+
 TEST_F(Tiffs, InksBecomeRgb) {
   const TiffCase kind{.channels = 4, .meaning = PHOTOMETRIC_SEPARATED};
   write_tiff(kind);
@@ -191,11 +198,16 @@ TEST_F(Tiffs, WhatNoFrameHoldsIsRefusedByName) {
                              {.name = "32-bit floating-point", .bits = 32, .sample_format = SAMPLEFORMAT_IEEEFP},
                              {.name = "has 32-bit samples", .bits = 32},
                              {.name = "has 5 channels", .channels = 5},
+                             {.name = "has Lab", .channels = 3, .meaning = PHOTOMETRIC_CIELAB},
+                             {.name = "16-bit CMYK", .bits = 16, .channels = 4, .meaning = PHOTOMETRIC_SEPARATED},
                              {.name = "BigTIFF", .mode = "w8"}}) {
     write_tiff(kind);
     EXPECT_THAT(refusal<Error>("in.tif", "out.tif"), HasSubstr(kind.name));
   }
   write_tiff({}, 2);
+  EXPECT_THAT(refusal<Error>("in.tif", "out.tif"), HasSubstr("several pages"));
+  write_tiff({});
+  tool("exiftool -q -overwrite_original -E -ImageDescription=ImageJ=1.11a&#10;images=3&#10; in.tif");
   EXPECT_THAT(refusal<Error>("in.tif", "out.tif"), HasSubstr("several pages"));
   write_tiff({.is_tiled = true});
   std::filesystem::rename(path() / "in.tif", path() / "in.dat");
@@ -208,6 +220,10 @@ TEST_F(Tiffs, ADamagedTileIsReportedAndTheRestSaved) {
   patch("in.tif", "II*", std::string(20, '\xff'), 8);
   EXPECT_THAT(attempt("in.tif", "out.png").damage, ElementsAre(HasSubstr("in.tif: damaged")));
   EXPECT_EQ(samples("out.png", 1, 8).back(), tiff_value(kind, 159, 119, 0));
+
+  write_tiff({.compression = COMPRESSION_JPEG});
+  patch("in.tif", "\xff\xda", "\xff\xd9", 20);
+  EXPECT_THAT(attempt("in.tif", "out.png").damage, ElementsAre(HasSubstr("Corrupt JPEG data")));
 }
 
 }  // namespace
