@@ -4,31 +4,12 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <regex>
+#include <sstream>
 
 #include "config/document/text.h"
 
 namespace undistort::app {
 namespace {
-
-// Stored files may have `view = full`, which is not TOML.
-std::string with_bare_values_quoted(const std::string& text) {
-  static const std::regex bare(R"(^([ \t]*[\w.-]{1,99}[ \t]*=[ \t]*)([^"'\[{#\s][^'#\n]{0,999}?)([ \t]*(#|$)))",
-                               std::regex::multiline);
-  return std::regex_replace(text, bare, "$1'$2'$3");
-}
-
-toml::table parse_toml(const std::string& text) {
-  try {
-    try {
-      return toml::parse(text);
-    } catch (const toml::parse_error&) {
-      return toml::parse(with_bare_values_quoted(text));
-    }
-  } catch (const toml::parse_error& error) {
-    throw CLI::ConfigError(fmt::format("line {}: {}", error.source().begin.line, printable(error.description(), 200)));
-  }
-}
 
 // As they would be typed.
 void add_words(const toml::node& value, std::vector<std::string>& words) {
@@ -53,7 +34,7 @@ void add_items(const toml::table& table, const std::vector<std::string>& section
   for (const auto& [key, value] : table) {
     if (const toml::table* section = value.as_table()) {
       std::vector<std::string> inner = sections;
-      inner.emplace_back(key.str());
+      if (key != "default") inner.emplace_back(key.str());
       add_items(*section, inner, items);
     } else {
       CLI::ConfigItem item{sections, std::string(key.str())};
@@ -63,18 +44,37 @@ void add_items(const toml::table& table, const std::vector<std::string>& section
   }
 }
 
-// A key outside any section belongs to whichever command is running, so that one file serves them all. CLI11's own
-// parser knows too little TOML: a # ends even a quoted value.
+// CLI11's own parser knows too little TOML, but stored files may have its looser forms, such as `view = full`.
+std::vector<CLI::ConfigItem> read_items(const std::string& text) {
+  std::vector<CLI::ConfigItem> items;
+  try {
+    add_items(toml::parse(text), {}, items);
+  } catch (const toml::parse_error& error) {
+    const auto would_be_cut = [](std::string_view line) {
+      const std::string_view kept = line.substr(0, line.find('#'));
+      return !without_blanks(line).starts_with(';') && std::ranges::count(kept, '"') % 2 != 0;
+    };
+    if (std::ranges::any_of(split(text, "\n"), would_be_cut)) {
+      throw CLI::ConfigError(
+          fmt::format("line {}: {}", error.source().begin.line, printable(error.description(), 200)));
+    }
+    std::istringstream lines(text);
+    items = CLI::ConfigTOML().from_config(lines);
+    // Its marks for the ends of a section.
+    std::erase_if(items, [](const CLI::ConfigItem& item) { return item.name == "++" || item.name == "--"; });
+  }
+  return items;
+}
+
+// A key outside any section belongs to whichever command is running, so that one file serves them all.
 class SharedConfig : public CLI::ConfigTOML {
  public:
   explicit SharedConfig(const CLI::App& program) : program_(program) {}
 
   std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {
-    std::vector<CLI::ConfigItem> all;
-    add_items(parse_toml(decode_text({std::istreambuf_iterator<char>(input), {}})), {}, all);
     std::vector<CLI::ConfigItem> own;
     std::vector<CLI::ConfigItem> shared;
-    for (CLI::ConfigItem& item : all) {
+    for (CLI::ConfigItem& item : read_items(decode_text({std::istreambuf_iterator<char>(input), {}}))) {
       const auto takes_item = [&](const CLI::App* command) {
         const bool addressed = item.parents.empty() || item.parents == std::vector{command->get_name()};
         return addressed && (command->get_option_no_throw("--" + item.name) != nullptr ||

@@ -24,6 +24,10 @@ std::optional<double> stored_focal_ratio(const Eye& eye, int quarter_turns) {
   return share(eye.view.camera) / share(eye.source);
 }
 
+double stored_pixel_shape(Vec2 focal, int quarter_turns) {
+  return quarter_turns % 2 == 0 ? focal.y / focal.x : focal.x / focal.y;
+}
+
 double degrees_across(const Camera& camera) {
   const auto bearing = [&](double x) {
     const Vec3 ray = camera.unproject({x, frame_center(camera.size()).y});
@@ -51,8 +55,8 @@ Reframing turned_back(Size upright, int quarter_turns) {
 
 // An ST map fits any size, but only one way up.
 Size likely_source(const StoredMap& map, FrameShape frame) {
-  const bool lies_across = (map.size.width - map.size.height) * (frame.size.width - frame.size.height) < 0;
-  return map.is_st && lies_across ? turned(frame.size, frame.quarter_turns) : frame.size;
+  const Size shown = turned(frame.size, frame.quarter_turns);
+  return map.is_st && same_aspect(map.size, shown) && !same_aspect(map.size, frame.size) ? shown : frame.size;
 }
 
 }  // namespace
@@ -81,8 +85,10 @@ struct Corrector::State {
     if (map) {
       const Placement placement = place_picture(map->source.value_or(likely_source(*map, frame)), frame);
       const auto mapping = std::make_shared<StoredMapping>(map, placement.calibrated);
-      return {{{reframed(mapping, {placement.stored_from_calibrated(), frame.size},
-                         turned_back(map->size, placement.quarter_turns))}},
+      const Mat2& scale = placement.upright_from_calibrated.linear;
+      return {{.mappings = {reframed(mapping, {placement.stored_from_calibrated(), frame.size},
+                                     turned_back(map->size, placement.quarter_turns))},
+               .source_pixel_shape = stored_pixel_shape({scale.x.x, scale.y.y}, placement.quarter_turns)},
               placement};
     }
 
@@ -90,7 +96,9 @@ struct Corrector::State {
     const Setup setup = is_side_by_side() ? naming_errors("--stereo splits one input into halves", set_up) : set_up();
     const int turns = setup.placement.quarter_turns;
     Correction correction{.focal_ratio = stored_focal_ratio(setup.eyes[0], turns),
-                          .field_of_view = degrees_across(setup.eyes[0].view.camera)};
+                          .field_of_view = degrees_across(setup.eyes[0].view.camera),
+                          .source_pixel_shape = stored_pixel_shape(setup.eyes[0].source.focal_length(), turns),
+                          .output_pixel_shape = stored_pixel_shape(setup.eyes[0].view.camera.focal_length(), turns)};
     if (!is_side_by_side()) correction.camera_matrix = stored_camera_matrix(setup.eyes[0].view, turns);
     for (const Eye& eye : setup.eyes) {
       const bool is_right = settings.stereo == Stereo::right || !correction.mappings.empty();

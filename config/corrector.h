@@ -36,6 +36,9 @@ struct Correction {
   std::optional<double> focal_ratio;
   std::optional<std::array<double, 9>> camera_matrix;  // Of a single pinhole view.
   std::optional<double> field_of_view;  // Degrees across the view, as --fov counts them; none for a stored map.
+  // A stored pixel's width over its height, as the cameras have it.
+  double source_pixel_shape = 1;
+  double output_pixel_shape = 1;
 
   Size output_size() const {
     const Size one = mappings.front()->output_size();

@@ -113,8 +113,7 @@ std::vector<std::string> Rig::notes() const {
 void Rig::report() const {
   const std::optional<DefinedView>& view = camera().record.view;
   const bool is_of_pair = view && (view->source_from_view != Mat3{} || view->translation != Vec3{});
-  if (is_of_pair && cameras_.size() == 1 && !uses_defined_view() && !recorded_direction() &&
-      !(view_camera_ && settings_.inverse)) {
+  if (is_of_pair && cameras_.size() == 1 && !uses_defined_view() && !(view_camera_ && settings_.inverse)) {
     logger().warn("{}: this view replaces its stereo rectification; --stereo with both cameras keeps rows matched",
                   origin_);
   }
@@ -158,20 +157,16 @@ Pose Rig::right_from_left() const {
       "if they are in another file, give it with a second -c");
 }
 
-// A camera file describes a pinhole as the frames are stored. `turns` are for one that does not record its own.
+// A camera file describes a pinhole as the frames are stored, and any other projection upright.
 Camera Rig::upright_view_camera(Size fallback, int turns) const {
-  const CameraRecord& record = view_camera_->record;
-  const Camera camera = view_camera_->camera.reframed({}, record.size.value_or(fallback));
-  if (record.quarter_turns != 0) turns = record.quarter_turns;
+  const Camera camera = view_camera_->camera.reframed({}, view_camera_->record.size.value_or(fallback));
   return turns != 0 && can_be_turned(camera) ? turned_pinhole(camera, turns) : camera;
 }
 
-// How a camera file's view was turned from the first camera, --rotate included. A new --rotate takes its place, except
-// for frames that are put back.
+// Frames that are put back were drawn in the direction that their camera file records, --rotate included. This gives
+// it from the first camera.
 std::optional<Mat3> Rig::recorded_direction() const {
-  const Direction wanted = settings_.view.direction;
-  const bool is_replaced = !settings_.inverse && (wanted.yaw != 0 || wanted.pitch != 0 || wanted.roll != 0);
-  if (!view_camera_ || !view_camera_->record.source_from_view || is_replaced) return std::nullopt;
+  if (!settings_.inverse || !view_camera_->record.source_from_view) return std::nullopt;
   const CameraRecord& record = view_camera_->record;
   if (cameras_.size() == 1 || record.name == "left") return record.source_from_view;
   if (record.name == "right") return transposed(right_from_left().rotation) * *record.source_from_view;
@@ -229,9 +224,9 @@ std::vector<Eye> Rig::forward_eyes(const Placement& placement, const ViewOptions
 // The turns that the calibration was given when these frames were made.
 int Rig::inverse_turns(Size calibrated, FrameShape picture) const {
   const Size shown = turned(picture.size, picture.quarter_turns);
-  if (const int turns = view_camera_ ? view_camera_->record.quarter_turns : 0; turns != 0) {
+  if (const int turns = recorded_turns(); turns != 0) {
     // Another program may have turned the frames upright since.
-    const bool are_upright = same_aspect(upright_view_camera(shown, 0).size(), picture.size);
+    const bool are_upright = same_aspect(upright_view_camera(shown, turns).size(), picture.size);
     return are_upright && picture.quarter_turns != turns ? 0 : turns;
   }
   const std::optional<Size>& size = settings_.view.size;
@@ -274,7 +269,8 @@ Setup Rig::inverse_setup(FrameShape picture) const {
 
   const bool view_is_stored =
       view_camera_ && view_camera_->record.size && same_aspect(*view_camera_->record.size, picture.size);
-  Setup setup{forward_eyes(forward, options, view_is_stored ? turns : 0), {upright, upright, {}, turns}};
+  const int view_turns = recorded_turns() != 0 ? recorded_turns() : view_is_stored ? turns : 0;
+  Setup setup{forward_eyes(forward, options, view_turns), {upright, upright, {}, turns}};
   for (Eye& eye : setup.eyes) {
     eye.source = eye.source.reframed(output_from_original, output);
     eye = reversed(eye);
@@ -287,7 +283,8 @@ Setup Rig::setup(FrameShape picture) const {
     check_size_option("the frame", picture.size, max_frame_side);
     if (settings_.inverse) return inverse_setup(picture);
     const Placement placement = place(calibrated_size(camera(), picture), picture, settings_.aspect_change);
-    return Setup{forward_eyes(placement, settings_.view), placement};
+    return Setup{forward_eyes(placement, settings_.view, recorded_turns() != 0 ? placement.quarter_turns : 0),
+                 placement};
   });
 }
 

@@ -45,6 +45,7 @@ class Rig {
   std::vector<Eye> forward_eyes(const Placement& placement, const ViewOptions& options, int view_turns = 0) const;
   Camera upright_view_camera(Size fallback, int turns) const;
   std::optional<Mat3> recorded_direction() const;
+  int recorded_turns() const { return view_camera_ ? view_camera_->record.quarter_turns : 0; }
   int inverse_turns(Size calibrated, FrameShape picture) const;
   Setup inverse_setup(FrameShape picture) const;
   bool view_is_own_file() const;

@@ -10,7 +10,10 @@ target_link_libraries(undistort_core PRIVATE ${parts} INTERFACE "$<BUILD_INTERFA
 if(UNDISTORT_VIDEO)
   pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET GLOBAL libavformat>=59.27 libavcodec libavutil libswscale
                     libswresample)
-  pkg_check_modules(STILLS REQUIRED IMPORTED_TARGET GLOBAL exiv2 libturbojpeg libisal libtiff-4>=4.5 OpenEXR>=3)
+  pkg_check_modules(STILLS REQUIRED IMPORTED_TARGET GLOBAL exiv2 libturbojpeg libisal)
+  # Each alone, since CMake would look for it first in the folders of the others.
+  pkg_check_modules(TIFF REQUIRED IMPORTED_TARGET GLOBAL libtiff-4>=4.5)
+  pkg_check_modules(EXR REQUIRED IMPORTED_TARGET GLOBAL OpenEXR>=3)
   pkg_check_modules(SDL REQUIRED IMPORTED_TARGET GLOBAL sdl2)
   find_package(nlohmann_json REQUIRED)
 
@@ -18,8 +21,8 @@ if(UNDISTORT_VIDEO)
   list(FILTER sources EXCLUDE REGEX "/pipeline/((engine|frame_stream|tensor|undistorter)\\.cpp$|calibrate/)")
   undistort_library(video ${sources})
   target_link_libraries(undistort_video PUBLIC undistort::core
-                        PRIVATE PkgConfig::FFMPEG PkgConfig::STILLS PkgConfig::SDL nlohmann_json::nlohmann_json
-                                PkgConfig::PARSERS ${CMAKE_DL_LIBS})
+                        PRIVATE PkgConfig::FFMPEG PkgConfig::STILLS PkgConfig::TIFF PkgConfig::EXR PkgConfig::SDL
+                                nlohmann_json::nlohmann_json PkgConfig::PARSERS ${CMAKE_DL_LIBS})
   if(UNDISTORT_SANITIZE)
     target_sources(undistort_video INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cmake/sanitizer_suppressions.cpp>)
   endif()

@@ -144,18 +144,18 @@ class FileRun {
     }
     run_together(openings, abort_);
     for (Route& route : routes_) {
-      route.sink = open_sink(
-          {.path = route.files.output,
-           .settings = settings_,
-           .rules = rules,
-           .source = route.source->info(),
-           .first = route.first_frame(),
-           .output_size = route.correction.output_size(),
-           .pixel_aspect = output_pixel_aspect(route.source->info().pixel_aspect, *route.correction.mappings.front()),
-           .focal_ratio = route.correction.focal_ratio,
-           .gpu = route.engine->backend().gpu(),
-           .stop = unblock_.get_token(),
-           .is_one_of_many = control_.batch != nullptr});
+      route.sink = open_sink({.path = route.files.output,
+                              .settings = settings_,
+                              .rules = rules,
+                              .source = route.source->info(),
+                              .first = route.first_frame(),
+                              .output_size = route.correction.output_size(),
+                              .pixel_aspect = output_pixel_aspect(route.source->info().pixel_aspect, route.correction,
+                                                                  settings_.geometry.inverse),
+                              .focal_ratio = route.correction.focal_ratio,
+                              .gpu = route.engine->backend().gpu(),
+                              .stop = unblock_.get_token(),
+                              .is_one_of_many = control_.batch != nullptr});
       if (control_.batch == nullptr) open_companions(route, rules);
       progress_.expected_frames += route.source->info().expected_frames;
     }

@@ -239,7 +239,8 @@ CodecPtr open_encoder(const EncoderRequest& request, const std::string& subject)
     static std::once_flag once;
     std::call_once(once, setenv, "SVT_LOG", "0", 0);  // It has no other way to keep it off stderr.
   }
-  if (is_named(request.encoder.name, "jpeg2000") && sample_depth(request.format.pixels) > 8) {
+  if (is_named(request.encoder.name, "jpeg2000") && sample_depth(request.format.pixels) > 8 &&
+      !jpeg2000_encoder_keeps_depth()) {
     throw UsageError(subject + " corrupts samples of over 8 bits; use --codec libopenjpeg, or another type of file");
   }
   CodecPtr context = new_codec(&request.encoder);

@@ -6,7 +6,6 @@ extern "C" {
 #include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "pipeline/ffmpeg/convert.h"
@@ -71,14 +70,14 @@ AVPixelFormat choose_pixel_format(AVPixelFormat wanted, std::span<const AVPixelF
   return nearest;
 }
 
-AVRational output_pixel_aspect(AVRational source, const Mapping& mapping) {
-  if (source.num <= 0 || source.num == source.den) return source;
-  const Vec2 middle{mapping.output_size().width / 2.0, mapping.output_size().height / 2.0};
-  std::array<Vec2, 3> places{};
-  mapping.source_from_output(std::array{middle, middle + Vec2{1, 0}, middle + Vec2{0, 1}}, places);
-  const auto shown_length = [&](Vec2 step) { return std::hypot(av_q2d(source) * step.x, step.y); };
-  const double aspect = shown_length(places[1] - places[0]) / shown_length(places[2] - places[0]);
-  return std::abs(std::log(aspect)) < std::abs(std::log(av_q2d(source))) / 4 ? AVRational{1, 1} : source;
+AVRational output_pixel_aspect(AVRational source, const Correction& correction, bool is_inverse) {
+  const auto agree = [](double a, double b) { return std::abs(std::log(a / b)) < 0.04; };
+  const double before = correction.source_pixel_shape;
+  const double after = correction.output_pixel_shape;
+  if (agree(before, after) || !agree(before, source.num > 0 ? av_q2d(source) : 1)) return source;
+  if (agree(after, 1)) return {1, 1};
+  // A calibration's own view may stretch the picture a little, which is meant to show.
+  return is_inverse ? av_d2q(after, 20) : source;
 }
 
 PictureFormat picture_format(const AVFrame& source, AVPixelFormat pixels, ColorRules rules) {

@@ -2,9 +2,9 @@
 
 #include <span>
 
+#include "config/corrector.h"
 #include "pipeline/ffmpeg/handles.h"
 #include "pipeline/run_settings.h"
-#include "warp/mapping.h"
 
 namespace undistort {
 
@@ -41,8 +41,8 @@ AVPixelFormat requested_format(const EncodeSettings& settings);
 AVPixelFormat choose_pixel_format(AVPixelFormat wanted, std::span<const AVPixelFormat> choices,
                                   const EncodeSettings& settings, const std::string& subject);
 
-// The source's own, unless the mapping makes its pixels about square, as a view for unsqueezed frames does.
-AVRational output_pixel_aspect(AVRational source, const Mapping& mapping);
+// The source's own, unless a view unsqueezes anamorphic frames, or --inverse squeezes them again.
+AVRational output_pixel_aspect(AVRational source, const Correction& correction, bool is_inverse);
 
 // The source's colour description, changed only as far as these pixels and rules need.
 PictureFormat picture_format(const AVFrame& source, AVPixelFormat pixels, ColorRules rules);

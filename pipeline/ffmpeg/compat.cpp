@@ -135,6 +135,7 @@ std::array<std::uint32_t, 4> container_cropping(const AVStream& /*stream*/) { re
 #endif
 
 bool pfm_codec_orders_rows() { return UNDISTORT_FFMPEG_6_0; }
+bool jpeg2000_encoder_keeps_depth() { return UNDISTORT_FFMPEG_8_1; }
 
 void expose_nvdec_surfaces([[maybe_unused]] AVCodecContext& decoder) {
 #if UNDISTORT_FFMPEG_6_0

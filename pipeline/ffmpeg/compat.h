@@ -58,6 +58,8 @@ void remove_stale_side_data(AVFrame& frame);
 
 // Whether the PFM decoder and encoder know that the bottom row comes first.
 bool pfm_codec_orders_rows();
+// Whether FFmpeg's own JPEG 2000 encoder is known to be right for samples of over 8 bits.
+bool jpeg2000_encoder_keeps_depth();
 
 bool matroska_holds_rotation();
 // Matroska stores Opus later by its pre-skip. Whether the muxer sees to that.

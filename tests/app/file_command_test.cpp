@@ -161,9 +161,13 @@ TEST_F(FileCommand, AConfigFileIsWholeToml) {
 
 TEST_F(FileCommand, AConfigFileMayHaveValuesWithoutQuotes) {
   ffmpeg(bars + "in.mp4");
-  write("run.toml", "calibration = lens.yaml  # front\nsize=80x60\nevery = 2\nquiet = true\noutput = \"#1.mkv\"");
-  EXPECT_EQ(run("in.mp4 --config run.toml").err, "");
-  EXPECT_EQ(probe("#1.mkv", "stream=width,nb_read_frames"), "80 5");
+  const std::string loose =
+      "; front\ncalibration = lens.yaml  # old\nsize=80x60\nevery = 2\nquiet\ndrop = [audio, tags]\n";
+  write("run.toml", loose);
+  EXPECT_EQ(run("in.mp4 --config run.toml -o out.mkv").err, "");
+  EXPECT_EQ(probe("out.mkv", "stream=width,nb_read_frames"), "80 5");
+  write("run.toml", loose + "output = \"take #2.mkv\"");
+  expect_refusal("in.mp4 --config run.toml", 2, "run.toml: line 1: ");
 }
 
 TEST_F(FileCommand, ThePixelAspectStaysUnlessTheViewUnsqueezesThePicture) {
@@ -173,6 +177,8 @@ TEST_F(FileCommand, ThePixelAspectStaysUnlessTheViewUnsqueezesThePicture) {
   write_lens("view.yaml", 0);
   succeed("in.mp4 -c lens.yaml --aspect-change stretched --view view.yaml -o wide.mp4");
   EXPECT_EQ(probe("wide.mp4", "stream=width,sample_aspect_ratio"), "160 1:1");
+  succeed("wide.mp4 -c lens.yaml --aspect-change stretched --view view.yaml --inverse --size 120x120 -o back.mp4");
+  EXPECT_EQ(probe("back.mp4", "stream=width,sample_aspect_ratio"), "120 4:3");
 }
 
 TEST_F(FileCommand, TheMaskIsWhiteExactlyWhereThePictureIs) {

@@ -187,7 +187,8 @@ TEST_F(CorrectorTest, TheCameraFileOfTurnedFramesRepeatsAndUndoesTheirView) {
             corrector({.view = {.projection = projection, .size = size, .direction = {2, -3, 4}}}).fit(frame);
         const std::filesystem::path file = folder.write("out.camera.yaml", forward.camera_files[0].text);
         const Vec2 source = source_of(forward, {100, 120});
-        EXPECT_THAT(source_of(corrector({.view_file = file}).fit(frame), {100, 120}), is_near(source, 1e-6));
+        EXPECT_THAT(source_of(corrector({.view = {.direction = {2, -3, 4}}, .view_file = file}).fit(frame), {100, 120}),
+                    is_near(source, 1e-6));
         const Correction back = corrector({.view_file = file, .inverse = true}).fit({forward.output_size(), turns});
         EXPECT_EQ(back.output_size(), frame.size);
         EXPECT_THAT(source_of(back, source), is_near({100, 120}, 1e-6));
@@ -228,11 +229,11 @@ TEST_F(CorrectorTest, EitherCameraFileOfAPairUndoesItsOwnRectification) {
 TEST_F(CorrectorTest, AnStMapIsTurnedToFitAsACalibrationIs) {
   GeometrySettings settings{.map = folder.write("st.exr", "")};
   settings.read_map_picture = [](const std::filesystem::path&) {
-    return StoredMap{{2, 1}, {0.25F, 0.5F, 0.75F, 0.5F}, true};
+    return StoredMap{{640, 480}, std::vector(2UL * 640 * 480, 0.25F), true};
   };
   const Correction turned = Corrector(settings).fit({{480, 640}, 1});
-  EXPECT_EQ(turned.output_size(), (Size{1, 2}));
-  EXPECT_THAT(source_of(turned, {0, 1}), is_near({239.5, 479.5}, 1e-4));
+  EXPECT_EQ(turned.output_size(), (Size{480, 640}));
+  EXPECT_THAT(source_of(turned, {0, 1}), is_near({359.5, 479.5}, 1e-4));
 }
 
 TEST_F(CorrectorTest, AViewThatFacesAwayIsRefused) {

@@ -2,6 +2,7 @@
 
 #include <turbojpeg.h>
 
+#include "pipeline/ffmpeg/compat.h"
 #include "pipeline/still_file.h"
 #include "pipeline/stills/png_chunks.h"
 #include "tests/pipeline/file_fixture.h"
@@ -71,6 +72,7 @@ TEST_F(StillValues, Jpeg2000KeepsSixteenBitsOrIsRefused) {
   write("in.pgm", "P5\n160 120\n65535\n" + countdown(65535, 1));
   correct("in.pgm", "out.jp2");
   EXPECT_TRUE(pixels("out.jp2", "gray16be") == countdown(65535, 1));
+  if (jpeg2000_encoder_keeps_depth()) return;
   settings.encode.codec = "jpeg2000";
   EXPECT_THAT(refusal<UsageError>("in.pgm", "native.jp2"), HasSubstr("use --codec libopenjpeg"));
 }

@@ -33,16 +33,16 @@ void check_live_container(const AVOutputFormat& format, const std::filesystem::p
 LiveWriter::LiveWriter(const OutputSetup& setup, const std::filesystem::path& name, const AVOutputFormat& format,
                        Delivery delivery, const Shot& first)
     : settings_(settings_for(setup, format)),
-      writer_(
-          {.path = name,
-           .settings = settings_,
-           .rules = setup.rules,
-           .source = setup.source,
-           .first = *first.source,
-           .output_size = first.optics->output_size(),
-           .pixel_aspect = output_pixel_aspect(setup.source.pixel_aspect, *first.optics->correction().mappings.front()),
-           .gpu = first.optics->gpu()},
-          {format, setup.source, delivery}),
+      writer_({.path = name,
+               .settings = settings_,
+               .rules = setup.rules,
+               .source = setup.source,
+               .first = *first.source,
+               .output_size = first.optics->output_size(),
+               .pixel_aspect = output_pixel_aspect(setup.source.pixel_aspect, first.optics->correction(),
+                                                   setup.settings.geometry.inverse),
+               .gpu = first.optics->gpu()},
+              {format, setup.source, delivery}),
       format_(writer_.encoder().format_for(*first.source)) {}
 
 PictureFormat LiveWriter::rehearse(const OutputSetup& setup, const std::filesystem::path& name,
