@@ -1,30 +1,26 @@
 #include "pipeline/stages.h"
 
 #include <atomic>
-#include <chrono>
 #include <deque>
 
 #include "cuda/trace.h"
 #include "pipeline/bounded_queue.h"
 #include "pipeline/frame_warp.h"
 #include "pipeline/run_together.h"
+#include "warp/stopwatch.h"
 
 namespace undistort {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 // Enough for upload, kernel and download to overlap, and to ride out a slow frame in a codec.
 constexpr std::size_t queued_steps = 4;
 
-double milliseconds_since(Clock::time_point start) {
-  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-}
+double milliseconds_since(double start) { return 1000 * (steady_seconds() - start); }
 
 struct Step {
   Picture picture;
   double capture_ms = 0;
-  Clock::time_point captured = Clock::now();
+  double captured = steady_seconds();
   std::unique_ptr<FrameWarp> warp;
 };
 
@@ -32,7 +28,7 @@ struct Step {
 bool capture_stage(Stages& stages, BoundedQueue<Step>& out) {
   for (Picture& picture : stages.opening) out.push({.picture = std::move(picture)});
   while (!stages.interrupt.stop_requested()) {
-    const Clock::time_point start = Clock::now();
+    const double start = steady_seconds();
     std::optional<Picture> picture = [&] {
       const TraceRange range("capture");
       return stages.source.read();
@@ -64,7 +60,7 @@ double encode_stage(const Stages& stages, BoundedQueue<Step>& in, const std::sto
   while (std::optional<Step> step = in.pop()) {
     const StageTimes device = step->warp ? step->warp->wait() : StageTimes();
     const TraceRange range("encode");
-    const Clock::time_point start = Clock::now();
+    const double start = steady_seconds();
     if (step->warp) step->picture.frame = step->warp->take(converter);
     stages.sink.write(std::move(step->picture));
     if (!step->warp) continue;
@@ -76,7 +72,7 @@ double encode_stage(const Stages& stages, BoundedQueue<Step>& in, const std::sto
                     milliseconds_since(step->captured));
   }
   const TraceRange range("encode");
-  const Clock::time_point start = Clock::now();
+  const double start = steady_seconds();
   if (!abort.stop_requested()) stages.sink.finish();
   return milliseconds_since(start);
 }

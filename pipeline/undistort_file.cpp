@@ -210,6 +210,7 @@ class FileRun {
       if (control_.batch != nullptr && !read_failure.empty()) throw Error(read_failure);
       report.stats.dropped += route.source->lost_frames();
       std::ranges::move(route.source->damage().lines(route.source->info().name), std::back_inserter(report.damage));
+      std::ranges::move(route.source->info().omissions->lines(), std::back_inserter(report.omissions));
     }
     if (routes_.front().frames != routes_.back().frames) {
       logger().warn("the left input has {} frames and the right one {}, so they may not be in step",

@@ -34,6 +34,8 @@ struct FileReport {
   RunStats stats;
   // What was wrong with the input and where, a line each. The output holds all that could be saved.
   std::vector<std::string> damage;
+  // What the input holds and the output does not, a line each. They have been logged as warnings.
+  std::vector<std::string> omissions;
   bool interrupted = false;
   std::vector<std::filesystem::path> partial_outputs;  // After an interruption: each route's file or folder.
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <vector>
 
 namespace undistort {
@@ -9,6 +10,10 @@ namespace undistort {
 inline double steady_seconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
+
+// Tells the time in seconds. Logic that decides by the time takes one, with steady_seconds as its default, so that a
+// test can set the time instead of waiting for it.
+using Clock = std::function<double()>;
 
 template <class Measure>
 double median_of(int runs, Measure measure) {

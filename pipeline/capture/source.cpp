@@ -5,6 +5,9 @@ extern "C" {
 }
 #include <spdlog/fmt/fmt.h>
 
+#include <algorithm>
+
+#include "config/log.h"
 #include "pipeline/capture/still_source.h"
 #include "pipeline/capture/video_source.h"
 #include "pipeline/ffmpeg/byte_stream.h"
@@ -39,6 +42,18 @@ std::vector<std::string> DamageLog::lines(const std::filesystem::path& input) co
   std::vector<std::string> all = lines_;
   if (unlisted_ > 0) all.push_back(fmt::format("{}: damaged in {} more places", input.string(), unlisted_));
   return all;
+}
+
+void Omissions::add(const std::string& line) {
+  const std::lock_guard lock(mutex_);
+  if (std::ranges::find(lines_, line) != lines_.end()) return;
+  lines_.push_back(line);
+  logger().warn("{}", line);
+}
+
+std::vector<std::string> Omissions::lines() const {
+  const std::lock_guard lock(mutex_);
+  return lines_;
 }
 
 void check_selection(const Selection& selection) {

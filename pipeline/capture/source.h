@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -33,6 +34,18 @@ struct TimeWindow {
   std::int64_t shift = 0;
 };
 
+// What an input holds that its output does not, a line for each kind of thing. Any thread may use it.
+class Omissions {
+ public:
+  // Logs the line as a warning, unless it has come before.
+  void add(const std::string& line);
+  std::vector<std::string> lines() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<std::string> lines_;
+};
+
 enum class SourceKind : std::uint8_t { video, still, sequence };
 
 // What an output needs to know of an input, beyond its frames. Complete once the first frame has been read.
@@ -52,6 +65,8 @@ struct SourceInfo {
   // Null for stills. Reading changes them, so look at them only before the stages start.
   const AVFormatContext* container = nullptr;
   const AVStream* video = nullptr;
+  // The source and its sinks both add to it.
+  std::shared_ptr<Omissions> omissions = std::make_shared<Omissions>();
 
   FrameShape shape_of(const AVFrame& frame) const {
     return {size_of(frame), orientation.quarter_turns, orientation.mirrored};
