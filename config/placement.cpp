@@ -16,6 +16,15 @@ std::string likely_cause(Size calibrated, Size frame) {
   return "";
 }
 
+// 1920x1088 is how 1920x1080 is coded, and what is decoded from a stream that does not say which rows to cut off.
+bool differ_by_padding(Size a, Size b) {
+  const auto padded = [](Size size) {
+    const auto up = [](int side) { return (side + macroblock_side - 1) / macroblock_side * macroblock_side; };
+    return Size{up(size.width), up(size.height)};
+  };
+  return (a.width == b.width || a.height == b.height) && (padded(a) == b || padded(b) == a);
+}
+
 }  // namespace
 
 Affine2 Placement::stored_from_calibrated() const { return turning(upright, -quarter_turns) * upright_from_calibrated; }
@@ -26,15 +35,24 @@ void Placement::report() const {
         "the calibration fits the picture as it is shown, so it is turned by {} degrees for the stored frames",
         90 * quarter_turns);
   }
-  if (upright != calibrated) {
+  if (is_padded) {
+    logger().info(
+        "the calibration is for {}, and {} is taken to differ only by a codec's padding; if the frames were resized, "
+        "give --aspect-change stretched",
+        to_string(calibrated), to_string(upright));
+  } else if (upright != calibrated) {
     logger().info("the calibration is for {}, and is rescaled to {}", to_string(calibrated), to_string(upright));
   }
+}
+
+bool has_calibrated_shape(Size calibrated, Size upright, AspectChange aspect_change) {
+  return (aspect_change == AspectChange::unknown ? same_aspect : same_aspect_to_a_pixel)(calibrated, upright);
 }
 
 Placement place(Size calibrated, FrameShape frame, AspectChange aspect_change) {
   const Size shown = turned(frame.size, frame.quarter_turns);
   const auto is_wide = [](Size size) { return size.width >= size.height; };
-  const bool fits_as_stored = same_aspect(calibrated, frame.size);
+  const bool fits_as_stored = same_aspect_to_a_pixel(calibrated, frame.size);
   const bool turn =
       !fits_as_stored && is_wide(frame.size) != is_wide(calibrated) && is_wide(shown) == is_wide(calibrated);
   if (turn && frame.mirrored) {
@@ -43,19 +61,29 @@ Placement place(Size calibrated, FrameShape frame, AspectChange aspect_change) {
                     "calibration of the stored frames",
                     to_string(calibrated), to_string(frame.size)));
   }
-  Placement placement{calibrated, turn ? shown : frame.size, {}, turn ? frame.quarter_turns : 0};
+  return place_turned(calibrated, turn ? shown : frame.size, turn ? frame.quarter_turns : 0, aspect_change);
+}
 
-  if (same_aspect(calibrated, placement.upright) || aspect_change == AspectChange::stretched) {
-    placement.upright_from_calibrated = stretching(calibrated, placement.upright);
+Placement place_turned(Size calibrated, Size upright, int quarter_turns, AspectChange aspect_change) {
+  Placement placement{calibrated, upright, {}, quarter_turns};
+  const Size stored = turned(upright, quarter_turns);
+  const bool has_its_shape = has_calibrated_shape(calibrated, upright, aspect_change);
+  if (has_its_shape && !same_aspect_to_a_pixel(calibrated, upright) && differ_by_padding(calibrated, upright)) {
+    // As they are stored, the two share their top left corner.
+    placement.upright_from_calibrated = turning(stored, quarter_turns) * turning(calibrated, -quarter_turns);
+    placement.is_padded = true;
+  } else if (has_its_shape || aspect_change == AspectChange::stretched) {
+    // A scaler that is asked for a rounded size fills it from edge to edge.
+    placement.upright_from_calibrated = stretching(calibrated, upright);
   } else if (aspect_change == AspectChange::cropped) {
-    placement.upright_from_calibrated = cropping(calibrated, placement.upright);
+    placement.upright_from_calibrated = cropping(calibrated, upright);
   } else if (aspect_change == AspectChange::extended) {
-    placement.upright_from_calibrated = extending(calibrated, placement.upright);
+    placement.upright_from_calibrated = extending(calibrated, upright);
   } else {
     throw UsageError(fmt::format(
         "it is for {} frames, and {} frames have another aspect ratio; {}use a calibration of that mode, or give "
         "--aspect-change cropped if they show less, extended if they show more, or stretched if they show the same",
-        to_string(calibrated), to_string(frame.size), likely_cause(calibrated, frame.size)));
+        to_string(calibrated), to_string(stored), likely_cause(calibrated, stored)));
   }
   return placement;
 }

@@ -11,15 +11,21 @@ struct Placement {
   Size calibrated;
   Size upright;  // The frame's size, the calibration's way up.
   Affine2 upright_from_calibrated;
-  int quarter_turns = 0;  // Clockwise, from the stored frame to the upright one.
+  int quarter_turns = 0;   // Clockwise, from the stored frame to the upright one.
+  bool is_padded = false;  // Nothing is resized: one of the two sizes has a codec's padding below or on the right.
 
   Affine2 stored_from_calibrated() const;
   // Logs a line if it resizes or turns.
   void report() const;
 };
 
+// Whether frames of this size count as having the calibration's shape. --aspect-change overrules a near miss.
+bool has_calibrated_shape(Size calibrated, Size upright, AspectChange aspect_change);
+
 // Throws UsageError if the two sizes could be related in more than one way.
 Placement place(Size calibrated, FrameShape frame, AspectChange aspect_change);
+// The same, once it is known which way up the frames fit.
+Placement place_turned(Size calibrated, Size upright, int quarter_turns, AspectChange aspect_change);
 
 // The camera's size; if it has none, the frame's, stored or as shown. Throws UsageError if that does not fit.
 Size calibrated_size(const ChosenCamera& chosen, FrameShape frame);

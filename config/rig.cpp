@@ -233,12 +233,13 @@ int Rig::inverse_turns(Size calibrated, FrameShape picture) const {
   if (!view_camera_ && settings_.aspect_change != AspectChange::unknown) {
     return place(calibrated, picture, settings_.aspect_change).quarter_turns;
   }
-  if (!view_camera_ && size == shown && !same_aspect(calibrated, shown) && picture.quarter_turns % 2 != 0) {
+  if (!view_camera_ && size == shown && !same_aspect_to_a_pixel(calibrated, shown) && picture.quarter_turns % 2 != 0) {
     if (shown != picture.size) return picture.quarter_turns;
     throw UsageError(
         "square frames with a rotation flag could have been made either way up; give their camera file with --view");
   }
-  return !same_aspect(calibrated, picture.size) && same_aspect(calibrated, shown) ? picture.quarter_turns : 0;
+  return !same_aspect_to_a_pixel(calibrated, picture.size) && same_aspect(calibrated, shown) ? picture.quarter_turns
+                                                                                             : 0;
 }
 
 // The frames show the view. The output is the real camera's picture: at --size, or else at the frames' size if that
@@ -249,9 +250,10 @@ Setup Rig::inverse_setup(FrameShape picture) const {
   const Size upright = turned(picture.size, turns);
   const bool view_has_size = view_camera_ || uses_defined_view();
   // A --size that only the frames have the shape of is the one that they were made with.
-  const bool size_is_of_view = settings_.view.size == upright && !same_aspect(calibrated, upright) &&
+  const bool size_is_of_view = settings_.view.size == upright && !same_aspect_to_a_pixel(calibrated, upright) &&
                                settings_.aspect_change == AspectChange::unknown;
-  const Size natural = !view_camera_ && same_aspect(calibrated, upright) ? upright : calibrated;
+  const bool has_its_shape = !size_is_of_view && has_calibrated_shape(calibrated, upright, settings_.aspect_change);
+  const Size natural = !view_camera_ && has_its_shape ? upright : calibrated;
   const Size output = size_is_of_view ? natural : settings_.view.size.value_or(natural);
   check_size_option("the output", output, max_frame_side);
 
@@ -259,13 +261,16 @@ Setup Rig::inverse_setup(FrameShape picture) const {
   options.size = upright;
   // Fitted views depend a little on the resolution, so this one is fitted as it was when the frames were made.
   const bool has_own_size = view_camera_ || (uses_defined_view() && camera().record.view->size);
-  const bool was_of_this_size = same_aspect(calibrated, upright)
+  // A view that the calibration defines is rescaled with the frames, and so takes on their rounding.
+  const bool is_rounded = has_its_shape && !same_aspect_to_a_pixel(calibrated, upright);
+  const bool was_of_this_size = has_its_shape && !is_rounded
                                     ? !view_has_size
-                                    : settings_.aspect_change != AspectChange::unknown && !has_own_size;
+                                    : (is_rounded || settings_.aspect_change != AspectChange::unknown) && !has_own_size;
   const Size original = was_of_this_size ? upright : calibrated;
-  const Placement forward = place(calibrated, {original}, settings_.aspect_change);
-  const Affine2 output_from_original = place(calibrated, {output}, settings_.aspect_change).upright_from_calibrated *
-                                       inverse(forward.upright_from_calibrated);
+  const auto placed = [&](Size size) { return place_turned(calibrated, size, turns, settings_.aspect_change); };
+  const Placement forward = placed(original);
+  const Affine2 output_from_original =
+      placed(output).upright_from_calibrated * inverse(forward.upright_from_calibrated);
 
   const bool view_is_stored =
       view_camera_ && view_camera_->record.size && same_aspect(*view_camera_->record.size, picture.size);

@@ -75,6 +75,56 @@ TEST_F(CorrectorTest, AnotherAspectRatioIsCroppedOrStretchedAsTold) {
   EXPECT_THAT(refusal([&] { corrector().fit({{480, 640}}); }), HasSubstr("--aspect-change"));
 }
 
+const std::string full_hd =
+    "image_width: 1920\nimage_height: 1080\nK: [1200, 0, 950, 0, 1200, 545, 0, 0, 1]\nD: [-0.2, 0.05, 0, 0, 0]\n";
+
+TEST_F(CorrectorTest, SizesRoundedForACodecAreFilledFromEdgeToEdge) {
+  const Corrector plain = corrector({}, full_hd);
+  const Corrector stretched = corrector({.aspect_change = AspectChange::stretched}, full_hd);
+  for (const Size size : {Size{848, 480}, {854, 480}, {864, 480}, {1366, 768}, {426, 240}, {2704, 1520}, {960, 544}}) {
+    EXPECT_EQ(plain.eye(size).source.matrix(), stretched.eye(size).source.matrix()) << to_string(size);
+    EXPECT_EQ(plain.fit({{size.height, size.width}, 1}).output_size(), (Size{size.height, size.width}));
+    EXPECT_EQ(plain.refit({{1920, 1080}}, {size}).mappings[0]->source_size(), size);
+  }
+  const Corrector cropped = corrector({.aspect_change = AspectChange::cropped}, full_hd);
+  EXPECT_THAT(cropped.eye(Size{848, 480}).source.focal_length(), is_near({1600.0 / 3, 1600.0 / 3}, 1e-9));
+  for (const Size size : {Size{1920, 1200}, {2048, 1080}, {1998, 1080}, {800, 480}, {1280, 736}, {640, 480}}) {
+    EXPECT_THAT(refusal([&] { plain.fit({size}); }), HasSubstr("--aspect-change")) << to_string(size);
+  }
+}
+
+TEST_F(CorrectorTest, ACodecsPaddingMovesNoPixel) {
+  const Corrector plain = corrector({.view = {.framing = Framing::same}}, full_hd);
+  for (const int turns : {0, 1, 3}) {
+    const Corrector fitted = turns == 0
+                                 ? plain
+                                 : corrector({.view = {.framing = Framing::same}},
+                                             "image_width: 1080\nimage_height: 1920\n"
+                                             "K: [1200, 0, 545, 0, 1200, 950, 0, 0, 1]\nD: [-0.2, 0, 0, 0, 0]\n");
+    const Vec2 source = source_of(fitted.fit({{1920, 1080}, turns}), {90, 900});
+    EXPECT_THAT(source_of(fitted.fit({{1920, 1088}, turns}), {90, 900}), is_near(source, 1e-9));
+    const Correction later = fitted.refit({{1920, 1088}, turns}, {{1920, 1080}, turns});
+    EXPECT_THAT(source_of(later, {90, 900}), is_near(source, 1e-9));
+    EXPECT_EQ(later.mappings[0]->source_size(), (Size{1920, 1080}));
+  }
+  const Corrector resized = corrector({.aspect_change = AspectChange::stretched}, full_hd);
+  EXPECT_NEAR(resized.eye(Size{1920, 1088}).source.focal_length().y, 1200.0 * 1088 / 1080, 1e-9);
+}
+
+TEST_F(CorrectorTest, InverseUndoesFramesOfARoundedSize) {
+  for (const std::string& text : {full_hd, full_hd + "P: [1100, 0, 950, 0, 0, 1100, 545, 0, 0, 0, 1, 0]\n"}) {
+    for (const FrameShape frame : {FrameShape{{848, 480}}, {{480, 848}, 1}, {{1920, 1088}}, {{1088, 1920}, 3}}) {
+      const Correction back = corrector({.inverse = true}, text).fit(frame);
+      EXPECT_EQ(back.output_size(), frame.size);
+      EXPECT_THAT(source_of(back, source_of(corrector({}, text).fit(frame), {100, 120})), is_near({100, 120}, 1e-6));
+    }
+    const ViewOptions view{.size = Size{848, 480}};
+    const Vec2 source = source_of(corrector({.view = view}, text).fit({{1920, 1080}}), {100, 120});
+    EXPECT_THAT(source_of(corrector({.view = view, .inverse = true}, text).fit({*view.size}), source),
+                is_near({100, 120}, 1e-6));
+  }
+}
+
 TEST_F(CorrectorTest, ACalibrationWithNoSizeTakesTheFramesIfTheyFit) {
   const Corrector sizeless = corrector({}, replaced(plain_ros, "image_", "x"));
   EXPECT_EQ(source_of(sizeless.fit(vga), {9, 9}), source_of(corrector().fit(vga), {9, 9}));

@@ -47,7 +47,10 @@ class ReframedMapping final : public Mapping {
 
 std::shared_ptr<const Mapping> reframed(std::shared_ptr<const Mapping> mapping, const Reframing& source,
                                         const Reframing& output) {
-  if (source.new_from_old == Affine2{} && output.new_from_old == Affine2{}) return mapping;
+  const auto keeps = [](const Reframing& frame, Size size) {
+    return frame.new_from_old == Affine2{} && frame.size == size;
+  };
+  if (keeps(source, mapping->source_size()) && keeps(output, mapping->output_size())) return mapping;
   return std::make_shared<ReframedMapping>(std::move(mapping), source, output);
 }
 

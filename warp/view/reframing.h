@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdlib>
+#include <cmath>
 #include <memory>
 
 #include "warp/lens/camera.h"
@@ -11,9 +11,23 @@
 
 namespace undistort {
 
-// Equal but for the rounding of one side, as 1920x1080 and 854x480 are.
+// How many pixels the shorter side of the smaller frame is from giving it the other's shape.
+inline double aspect_gap(Size a, Size b) {
+  return std::abs(1.0 * a.width * b.height - 1.0 * a.height * b.width) /
+         std::max({a.width, a.height, b.width, b.height});
+}
+
+// Equal but for rounding a side to whole pixels, as 1920x1080 and 854x480 are.
+inline bool same_aspect_to_a_pixel(Size a, Size b) { return aspect_gap(a, b) <= 1; }
+
+// Codecs work in blocks of this many pixels a side.
+inline constexpr int macroblock_side = 16;
+
+// Equal but for rounding a side to a codec's blocks, as 1920x1080, 1920x1088, 848x480 and 864x480 are.
 inline bool same_aspect(Size a, Size b) {
-  return std::abs(a.width * b.height - a.height * b.width) <= std::max({a.width, a.height, b.width, b.height});
+  constexpr double tolerance = 0.013;
+  const double ratio = 1.0 * a.width * b.height / (1.0 * a.height * b.width);
+  return same_aspect_to_a_pixel(a, b) || (aspect_gap(a, b) <= macroblock_side && std::abs(std::log(ratio)) < tolerance);
 }
 
 // Scales about the centres of the two frames.
