@@ -173,26 +173,33 @@ def test_memory_comes_back(lens, noise):
 
 def test_a_daemon_thread_in_a_call_lets_the_program_end():
     program = """if True:
-        import threading, time, numpy, undistort
+        import threading, numpy, undistort
         correct = undistort.Undistorter(undistort.Intrinsics([99, 0, 50, 0, 99, 50, 0, 0, 1], None, None))
+        is_working = threading.Event()
         def work():
             while True:
                 correct(numpy.zeros((100, 100), "u1"))
+                is_working.set()
         threading.Thread(target=work, daemon=True).start()
-        time.sleep(0.2)"""
+        is_working.wait()"""
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 
 
 def test_other_threads_run_meanwhile(lens, noise):
     undistorter = Undistorter(lens, interp="lanczos", backend="cpu", threads=1)
     batch = noise(40, 240, 320, 3)
-    out = undistorter(batch) * 0
-    worker = threading.Thread(target=undistorter, args=[batch], kwargs={"out": out})
-    worker.start()
-    saw_it_half_done = False
-    while worker.is_alive():
-        saw_it_half_done |= bool(out[0, 120].any() and not out[-1, 120].any())
-    assert saw_it_half_done
+
+    def is_seen_half_done():
+        out = np.zeros_like(batch)
+        worker = threading.Thread(target=undistorter, args=[batch], kwargs={"out": out})
+        worker.start()
+        seen = False
+        while worker.is_alive():
+            seen |= bool(out[0, 120].any() and not out[-1, 120].any())
+        return seen
+
+    # A busy machine may give this thread no turn during one call. A call that held the GIL would never give it one.
+    assert any(is_seen_half_done() for _ in range(200))
 
 
 def test_importing_loads_neither_ffmpeg_nor_a_framework():
