@@ -1,6 +1,9 @@
 #include "pipeline/output_file.h"
 
 #include <fcntl.h>
+#include <spdlog/fmt/fmt.h>
+#include <spdlog/fmt/ranges.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,6 +12,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "pipeline/batch/descriptor.h"
 #include "warp/error.h"
 
 namespace undistort {
@@ -21,7 +25,25 @@ std::filesystem::path partial_name(const std::filesystem::path& path, int attemp
   return path.parent_path() / (path.stem().string().substr(0, NAME_MAX - tail.size()) + tail);
 }
 
+constexpr const char* being_recorded = "is being recorded by another run";
+
+int rename_if_free(const std::filesystem::path& file, const std::filesystem::path& name) {
+  if (renameat2(AT_FDCWD, file.c_str(), AT_FDCWD, name.c_str(), RENAME_NOREPLACE) == 0) return 0;
+  if (errno != EINVAL) return errno;
+  // Network file systems lack the flag.
+  struct stat status {};
+  if (lstat(name.c_str(), &status) == 0) return EEXIST;
+  return std::rename(file.c_str(), name.c_str()) == 0 ? 0 : errno;
+}
+
 }  // namespace
+
+bool is_being_recorded(const std::filesystem::path& path) {
+  std::error_code missing;
+  if (!std::filesystem::is_regular_file(path, missing)) return false;
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  return file && flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
 
 void fail_with(int error, const std::string& message) {
   if (error == ENOSPC || error == EDQUOT) throw DiskFull(message);
@@ -33,6 +55,7 @@ void fail_to_write(const std::filesystem::path& name, int error) {
   if (error == ENOENT && name.has_parent_path() && !std::filesystem::exists(name.parent_path(), ignored)) {
     throw Error(name.string() + ": cannot write: the folder " + name.parent_path().string() + " does not exist");
   }
+  if (error == EWOULDBLOCK && is_being_recorded(name)) throw Error(name.string() + ": " + being_recorded);
   fail_with(error, name.string() + ": cannot write: " + std::generic_category().message(error));
 }
 
@@ -45,18 +68,18 @@ void write_whole_file(const std::filesystem::path& path, std::string_view conten
 }
 
 int try_to_take_name(const std::filesystem::path& file, const std::filesystem::path& name, bool overwrite) {
-  int result = renameat2(AT_FDCWD, file.c_str(), AT_FDCWD, name.c_str(), overwrite ? 0 : RENAME_NOREPLACE);
-  if (result != 0 && errno == EINVAL) {  // Network file systems lack the flag.
-    OutputRules().check(name);
-    result = std::rename(file.c_str(), name.c_str());
-  }
-  return result == 0 ? 0 : errno;
+  const int error = rename_if_free(file, name);
+  if (error != EEXIST) return error;
+  if (is_being_recorded(name)) return EWOULDBLOCK;
+  if (!overwrite) return EEXIST;
+  return std::rename(file.c_str(), name.c_str()) == 0 ? 0 : errno;
 }
 
 void take_name(const std::filesystem::path& file, const std::filesystem::path& name, bool overwrite) {
   const int error = try_to_take_name(file, name, overwrite);
   if (error == 0) return;
-  const std::string reason = std::generic_category().message(error);
+  const std::string reason =
+      error == EWOULDBLOCK ? std::string("it ") + being_recorded : std::generic_category().message(error);
   fail_with(error, name.string() + ": cannot take this name (" + reason + "); the result is in " + file.string());
 }
 
@@ -85,6 +108,7 @@ void OutputRules::check(const std::filesystem::path& path) const {
   if (inputs_.contains({status.st_dev, status.st_ino})) {
     throw UsageError(path.string() + ": is an input, and inputs are never overwritten");
   }
+  if (is_being_recorded(path)) throw UsageError(path.string() + ": " + being_recorded);
   if (!S_ISFIFO(status.st_mode) && !overwrite_) throw UsageError(path.string() + ": exists; --overwrite replaces it");
 }
 
@@ -102,8 +126,9 @@ OutputFile::OutputFile(std::filesystem::path path, const OutputRules& rules)
   if (is_stream_) return;
   if (exists && std::filesystem::is_symlink(path_)) target_ = std::filesystem::canonical(path_);
 
-  // A replacement is no more widely readable than the file that it replaces.
-  const mode_t mode = exists ? (existing.st_mode & 0666) | S_IWUSR : 0666;
+  // Until it is complete, a replacement is for this user alone.
+  replaced_ = FilePermissions::of(target_);
+  const mode_t mode = replaced_ ? 0600 : 0666;
   for (int attempt = 1; !owns_working_file_; ++attempt) {
     working_path_ = partial_name(target_, attempt);
     const int descriptor = open(working_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
@@ -117,6 +142,7 @@ OutputFile::OutputFile(OutputFile&& other) noexcept
     : path_(std::move(other.path_)),
       target_(std::move(other.target_)),
       working_path_(std::move(other.working_path_)),
+      replaced_(std::move(other.replaced_)),
       overwrite_(other.overwrite_),
       is_stream_(other.is_stream_),
       owns_working_file_(std::exchange(other.owns_working_file_, false)) {}
@@ -127,12 +153,46 @@ OutputFile::~OutputFile() {
 
 void OutputFile::write(std::string_view content) const { write_whole_file(working_path_, content, path_); }
 
+void OutputFile::take_over_permissions() const {
+  const std::optional<FilePermissions> present = overwrite_ ? FilePermissions::of(target_) : std::nullopt;
+  if (const std::optional<FilePermissions>& latest = present ? present : replaced_) latest->give_to(working_path_);
+}
+
 void OutputFile::commit() {
-  if (std::exchange(owns_working_file_, false)) take_name(working_path_, target_, overwrite_);
+  if (!owns_working_file_) return;
+  take_over_permissions();
+  if (const int error = try_to_sync({&working_path_, 1}).front()) fail_to_write(path_, error);
+  owns_working_file_ = false;
+  take_name(working_path_, target_, overwrite_);
+  sync_folder_of(target_);
 }
 
 std::filesystem::path OutputFile::keep_partial() {
-  return std::exchange(owns_working_file_, false) ? working_path_ : std::filesystem::path();
+  if (!std::exchange(owns_working_file_, false)) return {};
+  take_over_permissions();
+  return working_path_;
+}
+
+FinishedOutput finished_output(OutputFile& file) {
+  return {file.is_stream() ? "" : file.path(), [&file] { file.commit(); }};
+}
+
+void commit_outputs(std::span<const FinishedOutput> outputs) {
+  std::vector<std::string> failures;
+  std::vector<std::string> complete;
+  bool disk_is_full = false;
+  for (const FinishedOutput& output : outputs) {
+    try {
+      output.commit();
+      if (!output.name.empty()) complete.push_back(output.name);
+    } catch (const std::exception& error) {
+      failures.emplace_back(error.what());
+      disk_is_full |= dynamic_cast<const DiskFull*>(&error) != nullptr;
+    }
+  }
+  if (failures.empty()) return;
+  if (!complete.empty()) failures.push_back(fmt::format("complete and kept: {}", fmt::join(complete, ", ")));
+  fail_with(disk_is_full ? ENOSPC : 0, fmt::format("{}", fmt::join(failures, "; ")));
 }
 
 }  // namespace undistort

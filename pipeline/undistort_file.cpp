@@ -216,13 +216,21 @@ class FileRun {
       logger().warn("the left input has {} frames and the right one {}, so they may not be in step",
                     routes_.front().frames, routes_.back().frames);
     }
-    if (stats_file_) stats_file_->write(stats_json(report.stats));
     // Whoever sees an output finds its companions.
+    std::vector<FinishedOutput> finished;
+    for (Route& route : routes_)
+      std::ranges::transform(route.companions, std::back_inserter(finished), finished_output);
     for (Route& route : routes_) {
-      for (OutputFile& companion : route.companions) companion.commit();
+      const bool takes_name = control_.batch == nullptr && is_file_output(route.files.output);
+      finished.push_back({takes_name ? route.files.output : "", [&route] { route.sink->commit(); }});
     }
-    for (Route& route : routes_) route.sink->commit();
-    if (stats_file_) stats_file_->commit();
+    if (stats_file_) {
+      finished.push_back({stats_file_->path(), [&] {
+                            stats_file_->write(stats_json(report.stats));
+                            stats_file_->commit();
+                          }});
+    }
+    commit_outputs(finished);
     if (is_standard_stream(settings_.stats)) std::cout << stats_json(report.stats);
     return report;
   }

@@ -18,12 +18,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view report_stem = "undistort-report";
 
-void make_folders(const fs::path& folder) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) fail_to_write(folder, error.value());
-}
-
 // None if a running process has it. Where the file system has no locks, it is always to be had.
 Descriptor try_lock_work(fs::path work) {
   Descriptor lock(open(work.replace_extension("lock").c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
@@ -33,7 +27,7 @@ Descriptor try_lock_work(fs::path work) {
 
 Descriptor lock_work(const fs::path& work, const fs::path& output) {
   using namespace std::chrono_literals;
-  make_folders(work.parent_path());
+  make_synced_folders(work.parent_path());
   // The workers of a run that was killed take a moment to leave the GPU.
   for (const auto end = std::chrono::steady_clock::now() + 3s; std::chrono::steady_clock::now() < end;) {
     if (Descriptor lock = try_lock_work(work)) return lock;
@@ -92,7 +86,7 @@ OutputFolder::OutputFolder(fs::path path, Shard shard)
     fs::remove_all(work_folder(path_, other), ignored);
   }
   fs::remove_all(work_);
-  make_folders(work_);
+  make_synced_folders(work_);
 }
 
 OutputFolder::~OutputFolder() {
@@ -104,7 +98,7 @@ OutputFolder::~OutputFolder() {
 void OutputFolder::publish(std::size_t number, const std::string& name, JournalEntry entry, bool replaces) const {
   const fs::path target = path_ / name;
   entry.bytes = static_cast<std::int64_t>(fs::file_size(working_path(number)));
-  if (name.find('/') != std::string::npos) make_folders(target.parent_path());
+  if (name.find('/') != std::string::npos) make_synced_folders(target.parent_path());
   const fs::path earlier = replaces ? working_path(number).replace_extension("earlier") : fs::path();
   if (replaces && rename(target.c_str(), earlier.c_str()) != 0 && errno != ENOENT) fail_to_write(target, errno);
   try {

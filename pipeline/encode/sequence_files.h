@@ -6,7 +6,8 @@
 namespace undistort {
 
 // The files of an output sequence, which appear under their names only when all are complete. Until then they lie in a
-// folder "frames.partial-XXXXXX" beside those names, which is removed with this object.
+// folder "frames.partial-XXXXXX" beside those names, which only this user can enter and which is removed with this
+// object.
 class SequenceFiles {
  public:
   // Makes the sequence's folder if need be. Throws UsageError if a file there fits the pattern and may not be replaced.
@@ -17,6 +18,7 @@ class SequenceFiles {
 
   // Any number of threads may call it.
   void write(std::int64_t number, std::string_view content) const;
+  // As OutputFile::commit(), with the files synced as one group.
   void commit();
   // Returns the folder that the files stay in.
   std::filesystem::path keep_partial();
