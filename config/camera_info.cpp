@@ -65,8 +65,7 @@ std::string camera_info_fields(const Camera& camera, const std::string& name, co
 }  // namespace
 
 std::optional<std::array<double, 9>> stored_camera_matrix(const View& view, int quarter_turns) {
-  if (!view.camera.lens().is_pinhole() || (quarter_turns != 0 && view.camera.matrix().linear.x.y != 0))
-    return std::nullopt;
+  if (!(quarter_turns == 0 ? view.camera.lens().is_pinhole() : can_be_turned(view.camera))) return std::nullopt;
   const Affine2 k = (quarter_turns == 0 ? view : stored_view(view, quarter_turns)).camera.matrix();
   return std::array<double, 9>{k.linear.x.x, k.linear.x.y, k.offset.x, k.linear.y.x, k.linear.y.y, k.offset.y, 0, 0, 1};
 }

@@ -162,6 +162,9 @@ Eye Corrector::eye(std::optional<Size> frame) const {
   return state_->rig->eye(frame);
 }
 
+bool Corrector::turns_axis() const { return state_->rig && state_->rig->turns_axis(); }
+bool Corrector::follows_camera_file() const { return state_->rig && state_->rig->follows_camera_file(); }
+
 std::vector<std::filesystem::path> Corrector::input_files() const { return state_->settings.files(); }
 
 std::optional<Size> Corrector::natural_size() const {

@@ -64,6 +64,11 @@ class Corrector {
   // For points of one camera, in frames of this size or else of the calibration's.
   Eye eye(std::optional<Size> frame) const;
 
+  // Whether the output's axis is not the source's, so that depth along it differs. A stored map does not say.
+  bool turns_axis() const;
+  // Whether the direction comes from the view's camera file, and is not the one that the options alone would give.
+  bool follows_camera_file() const;
+
   // The files that it was read from, which no output may replace.
   std::vector<std::filesystem::path> input_files() const;
   // The size of the frames that it takes without rescaling, if it knows one.

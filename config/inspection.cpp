@@ -80,7 +80,7 @@ std::string inspection_text(const Rig& rig, const std::optional<Eye>& eye) {
                                   "degrees from the axis\n",
                                   100 * shares.valid, degrees(domain_angle(eye->source.lens())));
   text += "\nOutput\n  View             " + view_in_words(rig) + "\n" + camera_in_words(eye->view.camera, true);
-  if (const double baseline = norm(eye->view.translation); baseline > 0) {
+  if (const double baseline = rig.baseline(); baseline > 0) {
     text += fmt::format("  Baseline         {:.6g}, in the calibration's units\n", baseline);
   }
   return text +
@@ -96,7 +96,7 @@ std::string inspection_json(const Rig& rig, const std::optional<Eye>& eye) {
                    {"output", eye ? camera_as_json(eye->view.camera, true) : nullptr}};
   if (eye) {
     const Coverage shares = coverage(*eye, inspection_samples);
-    json["baseline"] = norm(eye->view.translation);
+    json["baseline"] = rig.baseline();
     json["shares"] = {{"valid", shares.valid}, {"kept", shares.kept}, {"fill", shares.fill}};
   } else if (rig.camera().record.fits_any_size) {
     for (const char* key : {"fx", "fy", "cx", "cy", "central_focal_length"}) json["source"][key] = nullptr;

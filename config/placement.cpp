@@ -117,7 +117,7 @@ Camera turned_pinhole(const Camera& camera, int quarter_turns) {
                             turned(camera.size(), quarter_turns));
 }
 
-View placed_view(const DefinedView& view, const Placement& placement) {
+Camera placed_view_camera(const DefinedView& view, const Placement& placement) {
   Reframing frame{placement.upright_from_calibrated, placement.upright};
   if (view.size) {
     const auto scaled = [](int side, double scale) { return std::max(1, static_cast<int>(std::lround(side * scale))); };
@@ -125,7 +125,7 @@ View placed_view(const DefinedView& view, const Placement& placement) {
     frame.size = {scaled(view.size->width, scale.x.x), scaled(view.size->height, scale.y.y)};
     frame.new_from_old = scaling(*view.size, frame.size, {scale.x.x, scale.y.y});
   }
-  return {Camera({}, frame.new_from_old * view.matrix, frame.size), view.source_from_view, view.translation};
+  return {{}, frame.new_from_old * view.matrix, frame.size};
 }
 
 }  // namespace undistort

@@ -30,9 +30,9 @@ Placement place_turned(Size calibrated, Size upright, int quarter_turns, AspectC
 // The camera's size; if it has none, the frame's, stored or as shown. Throws UsageError if that does not fit.
 Size calibrated_size(const ChosenCamera& chosen, FrameShape frame);
 
-// The camera, and the view that its file defines, for the upright frame.
+// The camera, and that of the view that its file defines, for the upright frame.
 Camera placed_camera(const ChosenCamera& chosen, const Placement& placement);
-View placed_view(const DefinedView& view, const Placement& placement);
+Camera placed_view_camera(const DefinedView& view, const Placement& placement);
 
 // A pinhole without skew that is turned about its axis is again one.
 inline bool can_be_turned(const Camera& camera) {

@@ -55,18 +55,22 @@ void check_view_settings(const GeometrySettings& settings) {
   if (view.projection != Projection::pinhole && !settings.view_file.empty()) {
     throw UsageError("--view FILE already sets the projection, so --projection cannot");
   }
-  if (settings.stereo != Stereo::off &&
-      (view.projection != Projection::pinhole || view.direction.yaw != 0 || view.direction.roll != 0)) {
-    throw UsageError("--stereo keeps rows matched only in a pinhole view, with no yaw or roll in --rotate");
+  if (settings.stereo != Stereo::off && view.projection != Projection::pinhole) {
+    throw UsageError("--stereo keeps rows matched only in a pinhole view");
   }
+}
+
+constexpr int check_samples = 24;
+
+// A sound view of a very wide lens keeps little of it too, but that is the middle.
+bool shows_lens_axis(const Eye& eye) {
+  return is_inside(eye.view.camera.project(inverse(eye.view.source_from_view) * Vec3{0, 0, 1}), eye.view.camera.size());
 }
 
 // Calibration tools go on to write a P even when their own fit of the view has diverged.
 void check_defined_view(const Eye& eye) {
-  const Coverage shares = coverage(eye, 24);
-  // A sound view of a very wide lens keeps little too, but that is the middle.
-  const Vec2 axis = eye.view.camera.project(inverse(eye.view.source_from_view) * Vec3{0, 0, 1});
-  const bool is_speck = shares.kept < (is_inside(axis, eye.view.camera.size()) ? 0.05 : 0.3) * shares.valid;
+  const Coverage shares = coverage(eye, check_samples);
+  const bool is_speck = shares.kept < (shows_lens_axis(eye) ? 0.05 : 0.3) * shares.valid;
   if (shares.fill <= 0.5 && !is_speck) return;
   throw UsageError(fmt::format(
       "its projection matrix gives a view that is {:.0f} % fill and shows {:.0f} % of the picture; use --view crop",
@@ -74,8 +78,24 @@ void check_defined_view(const Eye& eye) {
 }
 
 void check_direction(const Eye& eye) {
-  const Coverage shares = coverage(eye, 24);
+  const Coverage shares = coverage(eye, check_samples);
   if (shares.kept == 0 && shares.fill == 1) throw UsageError("--rotate turns the view away from all of the picture");
+}
+
+// A view that is centred near the picture's edge, or in a lens that folds back early, is free of fill only as a speck.
+void check_default_view(const Eye& eye) {
+  const auto aspect = [](Size size) { return 1.0 * size.width / size.height; };
+  // A --size of another shape is a wish for less of the picture.
+  const double reshaping = aspect(eye.view.camera.size()) / aspect(eye.source.size());
+  const double least = (shows_lens_axis(eye) ? 0.02 : 0.05) * std::min(reshaping, 1 / reshaping);
+  // Most views pass on a coarse grid, between whose rows a thin one may slip.
+  if (coverage(eye, check_samples).kept >= least) return;
+  const double kept = coverage(eye, 10 * check_samples).kept;
+  if (kept >= least) return;
+  throw UsageError(fmt::format(
+      "the default view would show only {:.2g} % of the picture; give --view full or --fov DEGREES for more "
+      "of it, with fill, or --view crop for as much as has no fill",
+      100 * kept));
 }
 
 }  // namespace
@@ -86,11 +106,30 @@ Rig::Rig(const Calibration& calibration, const GeometrySettings& settings)
     : settings_(settings), origin_(calibration.origin), format_(calibration.format) {
   check_view_settings(settings);
   cameras_ = naming_errors(origin_, [&] { return choose_cameras(calibration, settings); });
-  if (cameras_.size() == 2) naming_errors(origin_, [&] { return right_from_left(); });
+  CameraRecord view_record;
   if (!settings.view_file.empty() && !uses_defined_view()) {
     const Calibration file = read_calibration({&settings.view_file, 1});
     view_camera_ = naming_errors(file.origin, [&] { return choose_view_camera(file, settings); });
+    // The direction in a camera file counts from another camera than the one that it describes. That of --inverse
+    // describes a real lens, which is no view.
+    const bool records_view = file.cameras.size() == 1 && !view_is_own_file() &&
+                              view_camera_->record.source_from_view == file.cameras[0].source_from_view;
+    if (records_view) view_record = file.cameras[0];
   }
+  aim_ = naming_errors(origin_, [&] {
+    return uses_defined_view() ? defined_aim(cameras_, settings.view.direction)
+                               : recorded_aim(cameras_, view_record, settings);
+  });
+}
+
+bool Rig::turns_axis() const {
+  const auto is_turned = [&](std::size_t eye) { return undistort::turns_axis(aim_.source_from_view(eye)); };
+  return is_turned(own_eye()) || (settings_.stereo == Stereo::side_by_side && is_turned(1));
+}
+
+bool Rig::follows_camera_file() const {
+  return view_camera_ &&
+         aim_.source_from_view(own_eye()) != fitted_aim(cameras_, settings_.view.direction).source_from_view(own_eye());
 }
 
 std::vector<std::string> Rig::notes() const {
@@ -101,19 +140,19 @@ std::vector<std::string> Rig::notes() const {
                     "bridges the ring from {:.2f} to {:.2f} degrees",
                     degrees(ring.low + ring.high) / 2, degrees(ring.low), degrees(ring.high)));
   }
-  if (cameras_.size() == 2) {
-    const Vec3 baseline = inverse(right_from_left()).translation;
-    if (std::abs(baseline.y) > std::abs(baseline.x)) {
-      result.emplace_back("one camera stands above the other, so points match by column, not by row");
-    }
+  if (cameras_.size() == 2 && is_vertical(aim_.stances[1].translation)) {
+    result.emplace_back("one camera stands above the other, so points match by column, not by row");
+  }
+  if (aim_.passes_over_record) {
+    result.push_back(fmt::format("the direction in {} does not rectify this pair, so only its camera is taken",
+                                 settings_.view_file.string()));
   }
   return result;
 }
 
 void Rig::report() const {
-  const std::optional<DefinedView>& view = camera().record.view;
-  const bool is_of_pair = view && (view->source_from_view != Mat3{} || view->translation != Vec3{});
-  if (is_of_pair && cameras_.size() == 1 && !uses_defined_view() && !(view_camera_ && settings_.inverse)) {
+  if (cameras_.size() == 1 && is_of_rectified_pair(camera().record) && !aim_.keeps_own_rectification &&
+      !(view_camera_ && settings_.inverse)) {
     logger().warn("{}: this view replaces its stereo rectification; --stereo with both cameras keeps rows matched",
                   origin_);
   }
@@ -130,31 +169,7 @@ bool Rig::uses_defined_view() const {
   const bool is_wanted = settings_.view_file.empty()
                              ? view.framing == Framing::automatic && view.projection == Projection::pinhole
                              : view_is_own_file();
-  const std::optional<DefinedView>& first = cameras_.front().record.view;
-  const std::optional<DefinedView>& last = cameras_.back().record.view;
-  // The views of two cameras that were calibrated apart are not a rectified pair.
-  return is_wanted && first && last && (cameras_.size() == 1 || first->translation != last->translation);
-}
-
-Pose Rig::right_from_left() const {
-  const CameraRecord& left = cameras_[0].record;
-  const CameraRecord& right = cameras_[1].record;
-  const auto pose_of = [](const DefinedView& view) { return Pose{view.source_from_view} * Pose{{}, view.translation}; };
-  if (left.camera_from_rig && right.camera_from_rig) {
-    if (!is_rotation(left.camera_from_rig->rotation) || !is_rotation(right.camera_from_rig->rotation)) {
-      throw UsageError("the rotation between the two cameras is not a rotation");
-    }
-    return *right.camera_from_rig * inverse(*left.camera_from_rig);
-  }
-  if (left.view && right.view && left.view->translation != right.view->translation) {
-    if (left.view->matrix.linear != right.view->matrix.linear) {
-      throw UsageError("the two projection matrices have different focal lengths, and so are not of one stereo pair");
-    }
-    return pose_of(*right.view) * inverse(pose_of(*left.view));
-  }
-  throw UsageError(
-      "--stereo needs to know how the cameras stand to each other, and there is no R and T or baseline; "
-      "if they are in another file, give it with a second -c");
+  return is_wanted && defines_views(cameras_);
 }
 
 // A camera file describes a pinhole as the frames are stored, and any other projection upright.
@@ -163,19 +178,10 @@ Camera Rig::upright_view_camera(Size fallback, int turns) const {
   return turns != 0 && can_be_turned(camera) ? turned_pinhole(camera, turns) : camera;
 }
 
-// Frames that are put back were drawn in the direction that their camera file records, --rotate included. This gives
-// it from the first camera.
-std::optional<Mat3> Rig::recorded_direction() const {
-  if (!settings_.inverse || !view_camera_->record.source_from_view) return std::nullopt;
-  const CameraRecord& record = view_camera_->record;
-  if (cameras_.size() == 1 || record.name == "left") return record.source_from_view;
-  if (record.name == "right") return transposed(right_from_left().rotation) * *record.source_from_view;
-  return std::nullopt;
-}
-
-std::vector<Eye> Rig::forward_eyes(const Placement& placement, const ViewOptions& options, int view_turns) const {
+std::vector<Eye> Rig::forward_eyes(const Placement& placement, ViewOptions options, int view_turns) const {
+  options.direction = aim_.direction;
   std::vector<Placement> placements;
-  std::vector<Stance> stances;
+  std::vector<Stance> stances = aim_.stances;
   for (const ChosenCamera& chosen : cameras_) {
     const Size own = chosen.record.size.value_or(placement.calibrated);
     // Each picture of a pair is corrected on its own, and must come to the same view as the other.
@@ -184,38 +190,26 @@ std::vector<Eye> Rig::forward_eyes(const Placement& placement, const ViewOptions
       throw UsageError("the two cameras differ in size, so each needs an input of its own, of exactly its size");
     }
     placements.push_back(own == placement.calibrated ? placement : Placement{own, own});
-    stances.push_back({placed_camera(chosen, placements.back())});
+    stances[placements.size() - 1].source = placed_camera(chosen, placements.back());
   }
 
   std::vector<Eye> eyes;
-  if (uses_defined_view()) {
+  if (view_camera_ || uses_defined_view()) {
     for (std::size_t i = 0; i < stances.size(); ++i) {
-      const Eye eye{stances[i].source, placed_view(*cameras_[i].record.view, placements[i])};
-      if (!view_is_own_file()) check_defined_view(eye);
+      const Camera camera = view_camera_ ? upright_view_camera(placement.upright, view_turns)
+                                         : placed_view_camera(*cameras_[i].record.view, placements[i]);
+      const Eye eye{stances[i].source, {camera, stances[i].source_from_view, stances[i].translation}};
+      if (settings_.view_file.empty()) check_defined_view(eye);
       eyes.push_back({eye.source, adjust_view(eye.view, options)});
     }
   } else {
-    if (stances.size() == 2) {
-      const std::array<Stance, 2> pair = rectify(stances[0].source, stances[1].source, right_from_left());
-      stances.assign(pair.begin(), pair.end());
-    }
-    if (view_camera_) {
-      const Camera camera = upright_view_camera(placement.upright, view_turns);
-      ViewOptions adjustment = options;
-      if (const std::optional<Mat3> recorded = recorded_direction()) {
-        stances[0].source_from_view = *recorded;
-        if (stances.size() == 2) stances[1].source_from_view = right_from_left().rotation * *recorded;
-        adjustment.direction = {};
-      }
-      for (const Stance& stance : stances) {
-        eyes.push_back({stance.source, adjust_view({camera, stance.source_from_view, stance.translation}, adjustment)});
-      }
-    } else {
-      eyes = fit_view(stances, options);
-    }
+    eyes = fit_view(stances, options);
   }
   check_size_option("the output", eyes[0].view.camera.size(), max_frame_side);
   if (options.direction.yaw != 0 || options.direction.pitch != 0) check_direction(eyes[0]);
+  if (options.framing == Framing::automatic && !options.fov && settings_.view_file.empty()) {
+    std::ranges::for_each(eyes, check_default_view);
+  }
   if (settings_.stereo == Stereo::left) eyes.pop_back();
   if (settings_.stereo == Stereo::right) eyes.erase(eyes.begin());
   return eyes;
@@ -288,8 +282,9 @@ Setup Rig::setup(FrameShape picture) const {
     check_size_option("the frame", picture.size, max_frame_side);
     if (settings_.inverse) return inverse_setup(picture);
     const Placement placement = place(calibrated_size(camera(), picture), picture, settings_.aspect_change);
-    return Setup{forward_eyes(placement, settings_.view, recorded_turns() != 0 ? placement.quarter_turns : 0),
-                 placement};
+    // A camera file describes frames as they are stored, and so is right as it is for a calibration that does too.
+    const bool is_as_stored = placement.quarter_turns == 0 && picture.quarter_turns == recorded_turns();
+    return Setup{forward_eyes(placement, settings_.view, is_as_stored ? 0 : recorded_turns()), placement};
   });
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "config/aim.h"
 #include "config/placement.h"
 
 namespace undistort {
@@ -36,26 +37,31 @@ class Rig {
   const std::string& origin() const { return origin_; }
   const std::string& format() const { return format_; }
   // The camera that takes the frames; the left one of a side-by-side pair.
-  const ChosenCamera& camera() const { return cameras_[settings_.stereo == Stereo::right ? 1 : 0]; }
+  const ChosenCamera& camera() const { return cameras_[own_eye()]; }
   const GeometrySettings& settings() const { return settings_; }
   // Whether the view is the one that the calibration defines.
   bool uses_defined_view() const;
+  // The distance between a pair's cameras, or else the one in a single view's P, in the calibration's units.
+  double baseline() const { return norm(aim_.stances.back().translation); }
+  // See Corrector.
+  bool turns_axis() const;
+  bool follows_camera_file() const;
 
  private:
-  std::vector<Eye> forward_eyes(const Placement& placement, const ViewOptions& options, int view_turns = 0) const;
+  std::vector<Eye> forward_eyes(const Placement& placement, ViewOptions options, int view_turns = 0) const;
   Camera upright_view_camera(Size fallback, int turns) const;
-  std::optional<Mat3> recorded_direction() const;
+  std::size_t own_eye() const { return settings_.stereo == Stereo::right ? 1 : 0; }
   int recorded_turns() const { return view_camera_ ? view_camera_->record.quarter_turns : 0; }
   int inverse_turns(Size calibrated, FrameShape picture) const;
   Setup inverse_setup(FrameShape picture) const;
   bool view_is_own_file() const;
-  Pose right_from_left() const;
 
   GeometrySettings settings_;
   std::string origin_;
   std::string format_;
   std::vector<ChosenCamera> cameras_;
   std::optional<ChosenCamera> view_camera_;
+  Aim aim_;
 };
 
 }  // namespace undistort

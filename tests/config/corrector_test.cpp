@@ -237,8 +237,9 @@ TEST_F(CorrectorTest, TheCameraFileOfTurnedFramesRepeatsAndUndoesTheirView) {
             corrector({.view = {.projection = projection, .size = size, .direction = {2, -3, 4}}}).fit(frame);
         const std::filesystem::path file = folder.write("out.camera.yaml", forward.camera_files[0].text);
         const Vec2 source = source_of(forward, {100, 120});
-        EXPECT_THAT(source_of(corrector({.view = {.direction = {2, -3, 4}}, .view_file = file}).fit(frame), {100, 120}),
-                    is_near(source, 1e-6));
+        EXPECT_THAT(source_of(corrector({.view_file = file}).fit(frame), {100, 120}), is_near(source, 1e-6));
+        // Frames that another program has turned upright give the picture as it was shown.
+        EXPECT_EQ(corrector({.view_file = file}).fit(vga).output_size(), size);
         const Correction back = corrector({.view_file = file, .inverse = true}).fit({forward.output_size(), turns});
         EXPECT_EQ(back.output_size(), frame.size);
         EXPECT_THAT(source_of(back, source), is_near({100, 120}, 1e-6));
@@ -342,8 +343,6 @@ TEST_F(CorrectorTest, RefusesOptionsThatCannotWork) {
   EXPECT_THAT(refusal([] { Corrector{GeometrySettings()}; }), HasSubstr("-c"));
   EXPECT_THAT(refusal([&] { corrector({.view = {.size = Size{20000, 10}}}); }), HasSubstr("--size"));
   EXPECT_THAT(refusal([&] { corrector({.stereo = Stereo::left}); }), HasSubstr("two cameras"));
-  EXPECT_THAT(refusal([&] { corrector({.view = {.direction = {.yaw = 5}}, .stereo = Stereo::left}); }),
-              HasSubstr("yaw"));
   EXPECT_THAT(refusal([&] { corrector({.map = "map.npy"}); }), HasSubstr("--map"));
 }
 

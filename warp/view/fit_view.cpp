@@ -4,6 +4,7 @@
 #include "warp/lens/solve.h"
 #include "warp/view/coverage.h"
 #include "warp/view/reframing.h"
+#include "warp/view/strip.h"
 
 namespace undistort {
 namespace {
@@ -123,11 +124,9 @@ Camera natural_camera(std::span<const Stance> stances, const ViewOptions& option
 }
 
 View redirected(View view, Direction direction) {
-  const Mat3 old_from_new = rotation_about({0, radians(direction.yaw), 0}) *
-                            rotation_about({radians(direction.pitch), 0, 0}) *
-                            rotation_about({0, 0, radians(direction.roll)});
-  view.source_from_view = view.source_from_view * old_from_new;
-  view.translation = transposed(old_from_new) * view.translation;
+  const Mat3 turn = old_from_new(direction);
+  view.source_from_view = view.source_from_view * turn;
+  view.translation = transposed(turn) * view.translation;
   return view;
 }
 
@@ -138,7 +137,24 @@ bool is_already_the_view(const Eye& eye) {
          eye.source.size() == view.size() && eye.view.source_from_view == Mat3{};
 }
 
+// A strip takes the place of a view about the principal point where that would show little. The choice does not depend
+// on --size, so that --inverse, which is given the strip's size, comes to the same one.
+std::optional<Camera> better_strip(const Stance& stance, const ViewOptions& options) {
+  constexpr double little = 0.1;
+  const Camera natural = natural_camera({&stance, 1}, {.projection = options.projection});
+  Eye eye{stance.source, redirected({natural, stance.source_from_view}, options.direction)};
+  std::optional<Camera> strip = strip_camera(eye, options.size);
+  if (!strip || !is_inside(eye.source_from_output(natural.matrix().offset), eye.source.size())) return strip;
+  eye.view.camera = zoomed_out(natural, zoom_without_fill(eye, widest_zoom(natural, options.projection)));
+  return coverage(eye, 24).kept < little ? strip : std::nullopt;
+}
+
 }  // namespace
+
+Mat3 old_from_new(Direction direction) {
+  return rotation_about({0, radians(direction.yaw), 0}) * rotation_about({radians(direction.pitch), 0, 0}) *
+         rotation_about({0, 0, radians(direction.roll)});
+}
 
 std::vector<Eye> fit_view(std::span<const Stance> stances, const ViewOptions& options) {
   Camera camera = natural_camera(stances, options);
@@ -148,8 +164,11 @@ std::vector<Eye> fit_view(std::span<const Stance> stances, const ViewOptions& op
         {stance.source, redirected({camera, stance.source_from_view, stance.translation}, options.direction)});
   }
 
+  const bool is_crop = options.framing == Framing::automatic || options.framing == Framing::crop;
   if (options.fov) {
     camera = with_fov(camera, *options.fov);
+  } else if (const auto strip = is_crop && stances.size() == 1 ? better_strip(stances[0], options) : std::nullopt) {
+    camera = *strip;
   } else if (options.framing != Framing::same && !std::all_of(eyes.begin(), eyes.end(), is_already_the_view)) {
     const bool is_full = options.framing == Framing::full;
     const double widest = widest_zoom(camera, options.projection);

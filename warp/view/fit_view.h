@@ -15,6 +15,9 @@ struct Stance {
   Vec3 translation;
 };
 
+// The turn that --rotate gives a view.
+Mat3 old_from_new(Direction direction);
+
 // Views of one camera or a rectified pair, which share one output camera. Throws UsageError if there is no such view.
 std::vector<Eye> fit_view(std::span<const Stance> stances, const ViewOptions& options);
 

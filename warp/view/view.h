@@ -15,6 +15,9 @@ struct View {
   Vec3 translation;
 };
 
+// Whether a view's axis leaves the real camera's, as it does with any turn but a roll.
+inline bool turns_axis(const Mat3& source_from_view) { return angle_between(source_from_view.z, {0, 0, 1}) > 1e-6; }
+
 // A real camera and the view that is drawn from its pictures.
 struct Eye {
   Camera source;

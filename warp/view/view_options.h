@@ -22,6 +22,7 @@ struct Direction {
   double yaw = 0;
   double pitch = 0;
   double roll = 0;
+  bool operator==(const Direction&) const = default;
 };
 
 struct ViewOptions {
