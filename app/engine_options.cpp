@@ -10,7 +10,12 @@ void add_engine_options(CLI::App& command, EngineSettings& settings) {
       {"nearest", nearest}, {"linear", linear}, {"cubic", cubic}, {"lanczos", lanczos}};
   const std::vector<std::pair<std::string, BackendChoice>> backends = {
       {"auto", BackendChoice::automatic}, {"cuda", BackendChoice::cuda}, {"cpu", BackendChoice::cpu}};
-  add_word_option(command, "--interp", settings.sampling.interpolation, filters, "The filter (default: cubic)");
+  add_word_option(command, "--interp", settings.sampling.interpolation, filters,
+                  "The filter (default: cubic, or nearest for depth and labels)");
+  add_word_option<Content, Content>(
+      command, "--content", settings.sampling.content,
+      {{"picture", Content::picture}, {"depth", Content::depth}, {"labels", Content::labels}},
+      "What the values mean (default: frames of one channel are judged by their\nvalues and names)");
   command.add_flag_callback(
       "--no-antialias", [&settings] { settings.sampling.antialias = false; },
       "Do not widen the filter where the picture shrinks");

@@ -121,6 +121,10 @@ DeviceWarp::Step DeviceWarp::upload(const WarpPlan::Step& step, int tiles_per_pr
   }
   pass.map.tiles = reinterpret_cast<const Tile*>(on_device.tiles.get());
   pass.map.dense = reinterpret_cast<const float*>(on_device.dense.get());
+  if (step.depth_gains) {
+    on_device.depth_gains = copy_to_device(std::as_bytes(std::span(*step.depth_gains)));
+    pass.depth_gains = reinterpret_cast<const float*>(on_device.depth_gains.get());
+  }
   return on_device;
 }
 

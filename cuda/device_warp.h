@@ -26,6 +26,7 @@ class DeviceWarp {
     Pass pass;  // With its map in device memory.
     DeviceMemory tiles;
     DeviceMemory dense;
+    DeviceMemory depth_gains;
     DeviceMemory shrinking_tiles;
     int shrinking_count = 0;
     Staging staging;

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "pipeline/capture/source.h"
+#include "pipeline/content/content_judge.h"
 #include "pipeline/engine.h"
 #include "pipeline/ffmpeg/convert.h"
 #include "pipeline/ffmpeg/log_watch.h"
@@ -23,6 +24,10 @@ struct FrameReader::State {
         settings{run, {}, selection},
         corrector(run.geometry),
         backend(make_backend, engine_settings(run)) {
+    Sampling& sampling = settings.engine.sampling;
+    sampling = sampling_for_stills(input, sampling, corrector);
+    judge.emplace(sampling, corrector, input);
+    sampling.interpolation = sampling.filter();
     source = open_source({input, settings, ring, backend, false, {}});
     first = std::move(read_first_frame(*source, selection).back().frame);
     engine.emplace(corrector, settings.engine, backend.take());
@@ -37,8 +42,9 @@ struct FrameReader::State {
   }
 
   const std::filesystem::path input;
-  const FileSettings settings;
+  FileSettings settings;
   const Corrector corrector;
+  std::optional<ContentJudge> judge;
   BackendStart backend;
   std::optional<Undistorter> engine;
   FrameRing ring;
@@ -47,6 +53,7 @@ struct FrameReader::State {
   Correction correction;
   FramePtr first;
   FramePtr current;
+  Interpolation filter = Interpolation::automatic;  // For that frame.
   std::deque<InUse> enqueued;
 };
 
@@ -73,12 +80,15 @@ std::optional<double> FrameReader::next() {
     if (!picture) return std::nullopt;
     state.current = std::move(picture->frame);
   }
+  state.filter = state.judge->filter_for(*state.current);
   state.current = state.converter.to_working_format(std::move(state.current));
   const SourceInfo& info = state.source->info();
   return state.current->pts * av_q2d(info.time_base) + info.window.shift * 1e-6;
 }
 
-void FrameReader::read(const FrameView& output) { state_->engine->process(state_->current_view(), output); }
+void FrameReader::read(const FrameView& output) {
+  state_->engine->submit(state_->current_view(), output, state_->filter, Timing::off)->wait();
+}
 
 void FrameReader::enqueue(const FrameView& output, void* stream) {
   constexpr std::size_t most_enqueued = 8;

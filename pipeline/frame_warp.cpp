@@ -51,7 +51,7 @@ FrameWarp::FrameWarp(FramePtr source, const PictureFormat& format, Size output_s
     flip_indices(*source_, *flipped, fill_index_);
     source_ = std::move(flipped);
   }
-  job_ = engine.submit(view_of(*source_), view_of(*output_));
+  job_ = engine.submit(view_of(*source_), view_of(*output_), interpolation);
 }
 
 StageTimes FrameWarp::wait() {

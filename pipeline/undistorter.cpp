@@ -78,6 +78,14 @@ void move_points(const Eye& eye, std::span<Point> points, int threads) {
 }  // namespace
 
 struct Undistorter::State {
+  // All that tells one of an engine's warps from another.
+  struct WarpKey {
+    FrameFormat source;
+    FrameFormat output;
+    Interpolation filter;
+    bool operator==(const WarpKey&) const = default;
+  };
+
   State(Corrector given_corrector, const EngineSettings& given_engine, std::shared_ptr<Backend> given_backend)
       : corrector(std::move(given_corrector)), engine(given_engine), backend(std::move(given_backend)) {}
 
@@ -93,22 +101,26 @@ struct Undistorter::State {
 
   // These take the mutexes. A kept warp is found without waiting for another to be built, and evicts none.
   std::shared_ptr<Warp> warp(const FrameFormat& source, const FrameFormat& output, bool keep) {
-    const std::pair formats{source, output};
-    if (std::shared_ptr<Warp> found = kept_warp(formats)) return found;
+    return warp({source, output, engine.sampling.filter()}, keep);
+  }
+  std::shared_ptr<Warp> warp(const WarpKey& key, bool keep) {
+    if (std::shared_ptr<Warp> found = kept_warp(key)) return found;
     const auto build = [&]() -> std::shared_ptr<Warp> {
       ThreadPool pool(engine.threads);
+      Sampling sampling = engine.sampling;
+      sampling.interpolation = key.filter;
       return backend->prepare(std::make_shared<const WarpPlan>(
-          make_plan(correction(source.size).mappings, source, output, engine.sampling, pool)));
+          make_plan(correction(key.source.size).mappings, key.source, key.output, sampling, pool)));
     };
     const std::lock_guard lock(mutex);
-    if (!keep) return warps.get(formats, build);
-    const std::shared_ptr<Warp> built = warps.contains(formats) ? warps.get(formats, build) : build();
+    if (!keep) return warps.get(key, build);
+    const std::shared_ptr<Warp> built = warps.contains(key) ? warps.get(key, build) : build();
     const std::lock_guard keeping(kept_mutex);
-    return kept_warps.emplace_back(formats, built).second;
+    return kept_warps.emplace_back(key, built).second;
   }
-  std::shared_ptr<Warp> kept_warp(const std::pair<FrameFormat, FrameFormat>& formats) {
+  std::shared_ptr<Warp> kept_warp(const WarpKey& key) {
     const std::lock_guard lock(kept_mutex);
-    const auto found = std::ranges::find(kept_warps, formats, &KeptWarp::first);
+    const auto found = std::ranges::find(kept_warps, key, &KeptWarp::first);
     return found != kept_warps.end() ? found->second : nullptr;
   }
   Eye eye(std::optional<Size> source) {
@@ -116,7 +128,7 @@ struct Undistorter::State {
     return eyes.get(source, [&] { return corrector.eye(source); });
   }
 
-  using KeptWarp = std::pair<std::pair<FrameFormat, FrameFormat>, std::shared_ptr<Warp>>;
+  using KeptWarp = std::pair<WarpKey, std::shared_ptr<Warp>>;
 
   const Corrector corrector;
   const EngineSettings engine;
@@ -125,7 +137,7 @@ struct Undistorter::State {
   std::mutex mutex;
   std::optional<FrameShape> held;
   RecentCache<Size, Correction> corrections;
-  RecentCache<std::pair<FrameFormat, FrameFormat>, std::shared_ptr<Warp>> warps;
+  RecentCache<WarpKey, std::shared_ptr<Warp>> warps;
   RecentCache<std::optional<Size>, Eye> eyes;
 
   std::mutex kept_mutex;
@@ -194,8 +206,13 @@ Buffer Undistorter::allocate(std::size_t bytes) { return state_->backend->alloca
 Frame Undistorter::allocate(const FrameFormat& format) { return ring_frame(*state_->backend, format); }
 
 std::unique_ptr<Job> Undistorter::submit(const ConstFrameView& source, const FrameView& output, Timing timing) {
+  return submit(source, output, state_->engine.sampling.filter(), timing);
+}
+
+std::unique_ptr<Job> Undistorter::submit(const ConstFrameView& source, const FrameView& output, Interpolation filter,
+                                         Timing timing) {
   check_frames(source, output);
-  const std::shared_ptr<Warp> warp = state_->warp(source.format, output.format, false);
+  const std::shared_ptr<Warp> warp = state_->warp({source.format, output.format, filter}, false);
   return std::make_unique<HeldJob>(
       warp, timing == Timing::on ? warp->submit(source, output) : warp->submit_untimed(source, output));
 }

@@ -95,6 +95,9 @@ class Undistorter {
   void hold_view(FrameShape first);
   // The output's size and camera for frames of this size. Throws UsageError if the calibration does not fit them.
   Correction correction(Size source);
+  // With the filter that suits what the frame was found to hold, in place of the settings'.
+  [[nodiscard]] std::unique_ptr<Job> submit(const ConstFrameView& source, const FrameView& output, Interpolation filter,
+                                            Timing timing = Timing::on);
 
  private:
   struct State;

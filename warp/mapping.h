@@ -26,6 +26,12 @@ class Mapping {
 
   // How far past the source's outer pixel centres a position still counts as picture, in pixels.
   virtual double source_margin() const { return 0; }
+
+  // Whether the output's camera looks along another axis than the source's.
+  virtual bool turns_axis() const { return false; }
+  // For whatever an output point shows: its depth along the output's axis over that along the source's. Negative behind
+  // the output's camera; 0 behind the source's, and where the lens has no answer.
+  virtual double depth_gain(Vec2 /*output*/) const { return 1; }
 };
 
 }  // namespace undistort

@@ -5,6 +5,7 @@
 
 #include "warp/color.h"
 #include "warp/error.h"
+#include "warp/lens/camera.h"
 #include "warp/map/positions.h"
 
 namespace undistort {
@@ -80,6 +81,36 @@ bool is_direct(const Pass& pass, const PixelLayout& source_layout) {
   return pass.target_count % channels == 0;
 }
 
+// Scaling a photograph, or depth that is drawn in false colours, would only spoil it.
+void check_depth_layouts(const PixelLayout& source, const PixelLayout& output) {
+  const bool is_colour = source.model == ColorModel::yuv || (source.model == ColorModel::rgb && source.depth == 8);
+  if (is_colour || output.model == ColorModel::yuv) {
+    throw UsageError("--content depth: " + (is_colour ? source : output).name +
+                     " is a format for colours, in which depth cannot be measured along a turned view");
+  }
+}
+
+std::vector<float> depth_gains(const Mapping& mapping, const Grid& output, ThreadPool& pool) {
+  const int width = output.size.width;
+  std::vector<float> gains(static_cast<std::size_t>(width) * output.size.height);
+  pool.for_each(output.size.height, [&](int y) {
+    for (int x = 0; x < width; ++x) {
+      const Vec2 point = output.picture_from_sample({1.0 * x, 1.0 * y});
+      const double gain = mapping.depth_gain(point);
+      gains[static_cast<std::size_t>(y) * width + x] = static_cast<float>(std::max(gain, 0.0));
+      if (gain >= 0) continue;
+      Vec2 source;
+      mapping.source_from_output({&point, 1}, {&source, 1});
+      if (is_inside(source, mapping.source_size())) {
+        throw UsageError(
+            "--content depth: the view shows what lies behind it, which has no depth along its axis; narrow it with "
+            "--fov, or keep the values with --content labels");
+      }
+    }
+  });
+  return gains;
+}
+
 class PicturePlanner {
  public:
   PicturePlanner(const FrameFormat& source, const FrameFormat& output, const Sampling& sampling, const FramePart& part)
@@ -119,7 +150,7 @@ class PicturePlanner {
   WarpPlan::Step plan_step(const Mapping& mapping, std::vector<int> targets, ThreadPool& pool) const {
     const auto [output_grid, source_grid] = grids_of(targets[0]);
     const Grid map_source = grid_of(source_, source_grid, part_);
-    const bool antialias = sampling_.antialias && sampling_.interpolation != Interpolation::nearest;
+    const bool antialias = sampling_.antialias && sampling_.filter() != Interpolation::nearest;
     auto map = std::make_shared<const TileMap>(
         build_tile_map(mapping, map_source, grid_of(output_, output_grid, part_), antialias, pool));
 
@@ -131,7 +162,7 @@ class PicturePlanner {
     sort_as_in_memory(targets, *output_.layout);
 
     Pass pass{.map = map->view(),
-              .filter = sampling_.interpolation,
+              .filter = sampling_.filter(),
               .source_type = source_.layout->type,
               .target_type = output_.layout->type,
               .target_shift = output_.layout->shift};
@@ -150,8 +181,17 @@ class PicturePlanner {
       target.high = static_cast<float>(rule.high);
       target.fill = static_cast<float>(rule.black);
     }
-    pass.direct = is_direct(pass, *source_.layout);
-    return {std::move(map), pass};
+    if (sampling_.content != Content::depth || !mapping.turns_axis()) {
+      pass.direct = is_direct(pass, *source_.layout);
+      return {std::move(map), pass};
+    }
+
+    check_depth_layouts(*source_.layout, *output_.layout);
+    const auto gains =
+        std::make_shared<const std::vector<float>>(depth_gains(mapping, grid_of(output_, 0, part_), pool));
+    pass.depth_gains = gains->data();
+    for (int t = 0; t < pass.target_count; ++t) pass.targets[t].is_depth = targets[t] < output_.layout->color_count();
+    return {std::move(map), pass, gains};
   }
 
   FrameFormat source_;

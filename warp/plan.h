@@ -14,7 +14,8 @@ namespace undistort {
 struct WarpPlan {
   struct Step {
     std::shared_ptr<const TileMap> map;
-    Pass pass;  // Its view of the map is in host memory.
+    Pass pass;  // Its views of the map and the gains are in host memory.
+    std::shared_ptr<const std::vector<float>> depth_gains{};
   };
   // A frame, a field, or one side of a pair: one step, or two if chroma has a grid of its own.
   using Picture = std::vector<Step>;

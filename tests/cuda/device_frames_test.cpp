@@ -120,6 +120,26 @@ TEST_F(DeviceFrames, RowsThatAreAlignedOnlyToWordsGiveTheSamePixels) {
   }
 }
 
+TEST_F(DeviceFrames, DepthOnTheDeviceIsMeasuredAlongATurnedAxisAsOnTheCpu) {
+  const GeometrySettings turned{.intrinsics = {{{220, 0, 160, 0, 220, 120, 0, 0, 1}, {-0.25, 0.06, 0, 0}}},
+                                .view = {.direction = {10, -5, 0}}};
+  const Sampling depth{.content = Content::depth};
+  Undistorter gpu(turned, {.sampling = depth, .backend = BackendChoice::cuda});
+  Undistorter cpu(turned, {.sampling = depth, .backend = BackendChoice::cpu});
+  for (const char* layout : {"gray16", "grayf32"}) {
+    const Frame wall = make_frame(format_of(layout, {320, 240}));
+    paint(wall.view, [](int, int, int) { return 2000; });
+    const FrameFormat& format = wall.view.format;
+    const cuda::DeviceMemory source = cuda::allocate_device(packed_frame_bytes(format));
+    const cuda::DeviceMemory output = cuda::allocate_device(packed_frame_bytes(format));
+    copy(wall.view, on_device(source.get(), format));
+    gpu.enqueue(on_device(source.get(), format), on_device(output.get(), format), stream());
+    const Frame expected = cpu.process(wall.view);
+    EXPECT_GT(largest_difference(expected.view, wall.view), 100);
+    EXPECT_EQ(largest_difference(downloaded(on_device(output.get(), format)).view, expected.view), 0) << layout;
+  }
+}
+
 TEST_F(DeviceFrames, ACapturedGraphCorrectsNewFramesAfterOtherMapsHaveComeAndGone) {
   const FrameFormat format = format_of("rgb24", {320, 240});
   Undistorter engine = engine_for(format.size);

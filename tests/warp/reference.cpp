@@ -37,12 +37,12 @@ struct Lattice {
 
 // (index, weight) along one axis.
 std::vector<std::pair<int, double>> taps_at(double position, double scale, const Sampling& sampling) {
-  const bool widens = sampling.antialias && sampling.interpolation != Interpolation::nearest && scale > 1.25;
+  const bool widens = sampling.antialias && sampling.filter() != Interpolation::nearest && scale > 1.25;
   const double width = widens ? std::min({scale, 1 + 2 * (scale - 1.25), 16.0}) : 1;
   std::vector<std::pair<int, double>> taps;
   double total = 0;
   for (int k = static_cast<int>(std::ceil(position - 3 * width)); k <= position + 3 * width; ++k) {
-    const double weight = kernel_at(sampling.interpolation, (k - position) / width);
+    const double weight = kernel_at(sampling.filter(), (k - position) / width);
     if (weight != 0) taps.emplace_back(k, weight);
     total += weight;
   }
@@ -122,8 +122,7 @@ Difference difference_from_reference(const Mapping& mapping, const ConstFrameVie
         const double inset = std::min({p.x, p.y, from.width - 1 - p.x, from.height - 1 - p.y});
         if (inset < 0 && inset > -position_tolerance) continue;
         const Vec2 index = Lattice(source.format, c, field).index_of(p);
-        if (sampling.interpolation == Interpolation::nearest && (is_near_a_tie(index.x) || is_near_a_tie(index.y)))
-          continue;
+        if (sampling.filter() == Interpolation::nearest && (is_near_a_tie(index.x) || is_near_a_tie(index.y))) continue;
 
         double expected = inset >= 0 ? reference_sample(mapping, source, c, place, spacing, sampling, field)
                                      : black_of(output.format, c);

@@ -61,7 +61,10 @@ namespace undistort {
 HWY_EXPORT(warp_row);
 HWY_EXPORT(target_name);
 
-void warp_tile_row(const Pass& pass, int row) { HWY_DYNAMIC_DISPATCH(warp_row)(pass, row); }
+void warp_tile_row(const Pass& pass, int row) {
+  if (pass.depth_gains == nullptr) return HWY_DYNAMIC_DISPATCH(warp_row)(pass, row);
+  for (int column = 0; column < pass.map.columns; ++column) warp_tile_scalar(pass, column, row);
+}
 
 std::string simd_target_name() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
 

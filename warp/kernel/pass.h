@@ -42,6 +42,7 @@ struct PassTarget : Samples<std::uint8_t> {
   float low = 0;
   float high = 0;
   float fill = 0;
+  bool is_depth = false;  // The value is multiplied by the pass's depth gain before it is clamped.
 };
 
 // The components of one picture that share a map: all that a kernel needs, as plain data.
@@ -55,6 +56,8 @@ struct Pass {
   int target_count = 0;
   PassSource sources[4];
   PassTarget targets[4];
+  // For depth in a turned view: Mapping::depth_gain for each output pixel, row by row. Otherwise null.
+  const float* depth_gains = nullptr;
   // Nothing is converted: target k is source k, and both are sorted into whole planes of `step` channels each.
   bool direct = false;
 };

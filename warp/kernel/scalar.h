@@ -184,6 +184,13 @@ UNDISTORT_SHARED_INLINE void store(const Pass& pass, const PassTarget& target, i
   }
 }
 
+// Zero, negative values and NaN mean "unknown", and the largest value "out of range", so they stay. A depth that no
+// longer fits becomes unknown, since a clamped one would pass for a measurement.
+UNDISTORT_SHARED_INLINE float depth_along_view(float depth, float gain, float largest) {
+  if (!(depth > 0 && depth < largest)) return depth;
+  return depth * gain < largest ? depth * gain : 0;
+}
+
 // (x, y) is in the output, and in this tile. The offsets lead to a later frame of a stack.
 template <Interpolation Filter, class T>
 UNDISTORT_SHARED_INLINE void warp_pixel(const Pass& pass, const Tile& tile, int x, int y,
@@ -198,6 +205,13 @@ UNDISTORT_SHARED_INLINE void warp_pixel(const Pass& pass, const Tile& tile, int 
     for (int t = 0; t < 4; ++t) {
       // A NaN in one float channel must not reach the others.
       if (pass.targets[t].weights[s] != 0) values[t] += pass.targets[t].weights[s] * value;
+    }
+  }
+  if (pass.depth_gains != nullptr && position.valid) {
+    const float gain = pass.depth_gains[y * pass.map.size.width + x];
+    UNDISTORT_UNROLL
+    for (int t = 0; t < 4; ++t) {
+      if (pass.targets[t].is_depth) values[t] = depth_along_view(values[t], gain, pass.targets[t].high);
     }
   }
   UNDISTORT_UNROLL

@@ -20,6 +20,12 @@ void CameraMapping::source_from_output(std::span<const Vec2> output, std::span<V
   if (!is_identity_) eye_.move_to_source(source);
 }
 
+double CameraMapping::depth_gain(Vec2 output) const {
+  const Vec3 ray = eye_.view.camera.unproject(output);
+  const double along_source = dot(eye_.view.source_from_view.z, ray);
+  return along_source > 0 ? ray.z / along_source : 0;
+}
+
 bool CameraMapping::is_smooth_within(Vec2 low, Vec2 high) const {
   if (rings_.empty()) return true;
   const Camera& output = eye_.view.camera;

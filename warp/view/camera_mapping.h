@@ -14,6 +14,8 @@ class CameraMapping final : public Mapping {
   Size output_size() const override { return eye_.view.camera.size(); }
   void source_from_output(std::span<const Vec2> output, std::span<Vec2> source) const override;
   bool is_smooth_within(Vec2 low, Vec2 high) const override;
+  bool turns_axis() const override { return undistort::turns_axis(eye_.view.source_from_view); }
+  double depth_gain(Vec2 output) const override;
 
  private:
   // A bridged ring of either lens, around an axis in the view's frame.

@@ -36,6 +36,9 @@ class ReframedMapping final : public Mapping {
     return inner_->source_margin() * scale + std::max(0.0, (1 - scale) / 2 + 1e-9);
   }
 
+  bool turns_axis() const override { return inner_->turns_axis(); }
+  double depth_gain(Vec2 output) const override { return inner_->depth_gain(old_output_ * output); }
+
  private:
   std::shared_ptr<const Mapping> inner_;
   Reframing source_;

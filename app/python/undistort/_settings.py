@@ -41,6 +41,7 @@ class Options(TypedDict, total=False):
     stereo: Literal["left", "right", "side-by-side"] | None
     map: Path | None
     interp: Literal["nearest", "linear", "cubic", "lanczos"] | None
+    content: Literal["picture", "depth", "labels"] | None
     antialias: bool
     backend: Literal["auto", "cuda", "cpu"] | None
     gpu: int | None
