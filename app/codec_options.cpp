@@ -13,6 +13,15 @@ void add_codec_options(CLI::App& command, RunSettings& settings) {
       {"auto", DecoderChoice::automatic}, {"hardware", DecoderChoice::hardware}, {"software", DecoderChoice::software}};
   add_word_option(command, "--decoder", settings.decoder, decoders,
                   "Where to decode (default: auto, on the GPU where that is exact)");
+  command
+      .add_option_function<int>(
+          "--track", [&settings](int track) { settings.track = track; },
+          "The one video track to correct, from 0 (default: the main one, and others that the calibration fits)")
+      ->type_name("N");
+  const std::vector<std::pair<std::string, ColorMatrix>> matrices = {
+      {"bt601", ColorMatrix::bt601}, {"bt709", ColorMatrix::bt709}, {"bt2020", ColorMatrix::bt2020}};
+  add_word_option(command, "--matrix", settings.matrix, matrices,
+                  "The colour matrix of YUV video that does not state its own (default: bt601)");
   command.add_option("--codec", encode.codec, "FFmpeg's encoder (default: the input's codec)")->type_name("NAME");
 
   const auto set_options = [&encode](const Words& options) {

@@ -14,6 +14,7 @@
 
 #include "config/engine_settings.h"
 #include "config/geometry_settings.h"
+#include "warp/image.h"
 
 namespace undistort {
 
@@ -25,11 +26,11 @@ using BackendFactory = std::function<std::unique_ptr<Backend>(const EngineSettin
 enum class DecoderChoice : std::uint8_t { automatic, hardware, software };
 
 // What may be left out of an output on request.
-enum class Extra : std::uint8_t { audio, subtitles, data, attachments, chapters, rotation, tags };
+enum class Extra : std::uint8_t { audio, subtitles, data, attachments, chapters, rotation, tags, other_video };
 
 // As --drop spells them.
-inline constexpr std::array<std::string_view, 7> extra_names = {"audio",    "subtitles", "data", "attachments",
-                                                                "chapters", "rotation",  "tags"};
+inline constexpr std::array<std::string_view, 8> extra_names = {"audio",    "subtitles", "data", "attachments",
+                                                                "chapters", "rotation",  "tags", "other-video"};
 inline std::string_view extra_name(Extra extra) { return extra_names[static_cast<std::size_t>(extra)]; }
 
 // How pictures are coded. Names are FFmpeg's; an empty one follows the input.
@@ -50,6 +51,9 @@ struct RunSettings {
   std::filesystem::path stats;  // If set, receives the run's figures as JSON.
   bool overwrite = false;
   std::vector<std::filesystem::path> other_inputs;  // Further files that no output may replace.
+  // The one video track to correct, counted from 0. Otherwise the main one is, with any others that the lens fits.
+  std::optional<int> track;
+  std::optional<ColorMatrix> matrix;  // Of YUV video that does not state its own; otherwise BT.601.
 };
 
 // The engine's settings as --decoder leaves them. Throws UsageError if the two disagree.

@@ -10,6 +10,7 @@
 #include "pipeline/encode/encoder_setup.h"
 #include "pipeline/ffmpeg/byte_stream.h"
 #include "pipeline/ffmpeg/log_watch.h"
+#include "pipeline/other_track.h"
 #include "pipeline/run_together.h"
 #include "pipeline/stages.h"
 #include "pipeline/still_file.h"
@@ -42,6 +43,7 @@ struct Route {
   std::unique_ptr<Source> source;
   std::vector<Picture> opening;  // Up to the first frame.
   Correction correction;
+  std::deque<OtherTrack> other_tracks;
   std::unique_ptr<Sink> sink;
   std::vector<OutputFile> companions;  // Camera files and the mask.
   std::int64_t frames = 0;
@@ -155,10 +157,20 @@ class FileRun {
                               .focal_ratio = route.correction.focal_ratio,
                               .gpu = route.engine->backend().gpu(),
                               .stop = unblock_.get_token(),
-                              .is_one_of_many = control_.batch != nullptr});
+                              .is_one_of_many = control_.batch != nullptr,
+                              .open_other_track = std::bind_front(&FileRun::open_other_track, this, &route)});
       if (control_.batch == nullptr) open_companions(route, rules);
       progress_.expected_frames += route.source->info().expected_frames;
     }
+  }
+
+  OtherTrack& open_other_track(Route* route, const AVStream& stream) {
+    if (settings_.track) throw UsageError("--track chooses another");
+    if (!std::filesystem::is_regular_file(route->files.input) || is_standard_stream(route->files.input)) {
+      throw UsageError("a pipe can be read for only one track");
+    }
+    return route->other_tracks.emplace_back(route->files.input, stream.index, settings_, *route->engine, route->ring,
+                                            unblock_.get_token());
   }
 
   // Of a pair, it shows the left.
@@ -210,6 +222,9 @@ class FileRun {
       if (control_.batch != nullptr && !read_failure.empty()) throw Error(read_failure);
       report.stats.dropped += route.source->lost_frames();
       std::ranges::move(route.source->damage().lines(route.source->info().name), std::back_inserter(report.damage));
+      for (const OtherTrack& track : route.other_tracks) {
+        std::ranges::move(track.source().damage().lines(route.source->info().name), std::back_inserter(report.damage));
+      }
       std::ranges::move(route.source->info().omissions->lines(), std::back_inserter(report.omissions));
     }
     if (routes_.front().frames != routes_.back().frames) {

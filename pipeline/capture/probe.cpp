@@ -3,7 +3,9 @@
 extern "C" {
 #include <libavutil/display.h>
 #include <libavutil/opt.h>
+#include <libavutil/parseutils.h>
 }
+#include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
 #include <cmath>
@@ -28,6 +30,39 @@ constexpr int max_probed_pixels = 1 << 25;
 int refuse_other_files(AVFormatContext* /*container*/, AVIOContext** /*io*/, const char* /*url*/, int /*flags*/,
                        AVDictionary** /*options*/) {
   return AVERROR(EPERM);
+}
+
+// An estimate; 0 if there is none.
+double frame_count(const AVStream& track, const AVFormatContext& container) {
+  if (track.nb_frames > 0) return static_cast<double>(track.nb_frames);
+  // Matroska states a track's length only in a tag.
+  std::int64_t length = 0;
+  if (av_parse_time(&length, std::string(tag_value(track.metadata, "DURATION")).c_str(), 1) < 0)
+    length = container.duration;
+  return track.avg_frame_rate.den > 0 ? std::max(1e-6 * length, 1.0) * av_q2d(track.avg_frame_rate) : 0;
+}
+
+// The default or else the largest, but not one of a few stills, such as the larger track of an Android motion photo.
+AVStream& main_track(const std::vector<AVStream*>& tracks, const AVFormatContext& container) {
+  double most_frames = 0;
+  for (const AVStream* track : tracks) most_frames = std::max(most_frames, frame_count(*track, container));
+  return *std::ranges::max(tracks, {}, [&](const AVStream* track) {
+    const double frames = frame_count(*track, container);
+    return std::tuple(track->codecpar->width > 0, frames == 0 || frames > most_frames / 5,
+                      (track->disposition & AV_DISPOSITION_DEFAULT) != 0,
+                      std::int64_t{track->codecpar->width} * track->codecpar->height);
+  });
+}
+
+AVStream& chosen_track(const std::vector<AVStream*>& tracks, int number, const std::filesystem::path& name) {
+  if (number >= 0 && number < std::ssize(tracks)) return *tracks[number];
+  std::vector<std::string> choices;
+  choices.reserve(tracks.size());
+  for (const AVStream* track : tracks) {
+    choices.push_back(fmt::format("{} ({}x{})", choices.size(), track->codecpar->width, track->codecpar->height));
+  }
+  throw UsageError(
+      fmt::format("{}: has no video track {}; --track takes {}", name.string(), number, fmt::join(choices, ", ")));
 }
 
 }  // namespace
@@ -61,9 +96,17 @@ AVFormatContext* new_confined_container(AVIOContext& bytes, Dictionary& options)
   return container;
 }
 
-AVStream& find_film(AVFormatContext& container, const std::filesystem::path& name) {
-  const auto streams = [&] { return std::span(container.streams, container.nb_streams); };
-  for (const AVStream* stream : streams()) check_frame_size({stream->codecpar->width, stream->codecpar->height}, name);
+std::vector<AVStream*> video_tracks(const AVFormatContext& container) {
+  std::vector<AVStream*> tracks;
+  for (AVStream* stream : std::span(container.streams, container.nb_streams)) {
+    if (stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO && !is_cover(*stream)) tracks.push_back(stream);
+  }
+  return tracks;
+}
+
+AVStream& find_film(AVFormatContext& container, const RunSettings& settings, const std::filesystem::path& name) {
+  for (const AVStream* stream : std::span(container.streams, container.nb_streams))
+    check_frame_size({stream->codecpar->width, stream->codecpar->height}, name);
 
   std::vector<AVDictionary*> options(container.nb_streams);
   for (AVDictionary*& stream_options : options) av_dict_set_int(&stream_options, "max_pixels", max_probed_pixels, 0);
@@ -71,18 +114,16 @@ AVStream& find_film(AVFormatContext& container, const std::filesystem::path& nam
   for (AVDictionary*& stream_options : options) av_dict_free(&stream_options);
   check(result, name, "read");
 
-  const auto rank = [](const AVStream* stream) {
-    return std::tuple((stream->disposition & AV_DISPOSITION_DEFAULT) != 0,
-                      std::int64_t{stream->codecpar->width} * stream->codecpar->height);
-  };
-  AVStream* film = nullptr;
-  for (AVStream* stream : streams()) {
-    if (stream->codecpar->codec_type != AVMEDIA_TYPE_VIDEO || is_cover(*stream)) continue;
-    if (film == nullptr || rank(stream) > rank(film)) film = stream;
+  const std::vector<AVStream*> tracks = video_tracks(container);
+  if (tracks.empty()) throw Error(name.string() + ": has no video stream");
+  for (AVStream* track : tracks) {
+    constexpr std::array matrices = {AVCOL_SPC_SMPTE170M, AVCOL_SPC_BT709, AVCOL_SPC_BT2020_NCL};
+    AVColorSpace& stated = track->codecpar->color_space;
+    if (settings.matrix && stated == AVCOL_SPC_UNSPECIFIED) stated = matrices.at(static_cast<int>(*settings.matrix));
   }
-  if (film == nullptr) throw Error(name.string() + ": has no video stream");
-  check_frame_size({film->codecpar->width, film->codecpar->height}, name);
-  return *film;
+  AVStream& film = settings.track ? chosen_track(tracks, *settings.track, name) : main_track(tracks, container);
+  check_frame_size({film.codecpar->width, film.codecpar->height}, name);
+  return film;
 }
 
 bool is_bare(const AVFormatContext& container) {
@@ -119,6 +160,8 @@ void complete_from_stream(AVFrame& frame, const AVStream& video, const std::file
       (codec->props & AV_CODEC_PROP_REORDER) == 0) {
     set_field_order(frame, stated == AV_FIELD_TT || stated == AV_FIELD_TB ? AV_FIELD_TT : AV_FIELD_BB);
   }
+
+  if (frame.colorspace == AVCOL_SPC_UNSPECIFIED) frame.colorspace = video.codecpar->color_space;
 
   const std::array<std::uint32_t, 4> hidden = container_cropping(video);
   if (hidden != std::array<std::uint32_t, 4>{}) {

@@ -6,7 +6,6 @@
 #include "config/log.h"
 #include "cuda/trace.h"
 #include "pipeline/ffmpeg/timing.h"
-#include "warp/stopwatch.h"
 
 namespace undistort {
 namespace {
@@ -108,6 +107,14 @@ bool SplitDecoder::wants_packets() const {
 }
 
 FramePtr SplitDecoder::receive() {
+  const double start = plan_.clock();
+  FramePtr frame = wait_for_frame();
+  waited_seconds_ += plan_.clock() - start;
+  if (frame) note_frame(*frame);
+  return frame;
+}
+
+FramePtr SplitDecoder::wait_for_frame() {
   std::unique_lock lock(mutex_);
   while (!runs_.empty() && !wants_packets()) {
     Run& run = runs_.front();
@@ -119,7 +126,6 @@ FramePtr SplitDecoder::receive() {
       position_ = std::max(position_, result.position);
       if (complaint_.empty()) complaint_ = std::move(result.complaint);
       if (!result.frame) continue;
-      note_frame(*result.frame);
       return std::move(result.frame);
     }
     if (run.failure) std::rethrow_exception(run.failure);
@@ -127,19 +133,20 @@ FramePtr SplitDecoder::receive() {
       runs_.pop_front();
       room_made_.notify_all();
     } else {
-      waited_seconds_ += seconds_for([&] { front_changed_.wait(lock); });
+      front_changed_.wait(lock);
     }
   }
   return nullptr;
 }
 
 void SplitDecoder::note_frame(const AVFrame& frame) {
+  const std::lock_guard lock(mutex_);
   if (plan_.device_only && !is_on_device(frame)) {
     width_ = 1;
     may_widen_ = false;
   }
   if (!may_widen_ || watched_frames_++ % demand_window != 0) return;
-  const double now = steady_seconds();
+  const double now = plan_.clock();
   if (watched_frames_ > 1 && waited_seconds_ > demanding_share * (now - watched_since_)) {
     width_ = std::min(2 * width_, plan_.sessions);
   }

@@ -9,6 +9,7 @@
 
 #include "pipeline/capture/decoder.h"
 #include "pipeline/capture/entry_points.h"
+#include "warp/stopwatch.h"
 
 namespace undistort {
 
@@ -19,6 +20,7 @@ struct SplitPlan {
   // Begins with one session, and doubles them and their share of `frames_ahead` while the caller waits for frames.
   bool on_demand = false;
   bool device_only = false;  // Stops splitting at a frame in host memory, where `frames_ahead` would be too many.
+  Clock clock = steady_seconds;
 };
 
 // Cuts a video into runs at its entry points, and decodes several at once, each session on a thread of its own. Frames
@@ -58,6 +60,9 @@ class SplitDecoder : public Decoder {
   // The runs whose frames a session still has to give, oldest first.
   using Chain = std::deque<Run*>;
 
+  FramePtr wait_for_frame();
+  void note_frame(const AVFrame& frame);
+
   // Call these with the mutex held.
   void begin_run();
   void feed(Run& run, PacketPtr packet);
@@ -66,7 +71,6 @@ class SplitDecoder : public Decoder {
   bool splits() const { return width_ > 1; }
   std::size_t frames_ahead() const { return splits() ? plan_.frames_ahead * width_ / plan_.sessions : 0; }
   bool wants_packets() const;
-  void note_frame(const AVFrame& frame);
 
   // On the sessions' threads.
   void serve();

@@ -1,11 +1,12 @@
 #include "pipeline/capture/video_source.h"
 
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
 #include <cmath>
 #include <span>
 #include <utility>
 
-#include "config/log.h"
 #include "pipeline/capture/key_frames.h"
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/timing.h"
@@ -32,8 +33,9 @@ const AVCodec* find_video_decoder(const AVStream& video) {
 // A frame's thread often waits for the frames that it refers to, which would leave a small machine's cores idle.
 int frame_threads() { return std::min(codec_threads() + 3, 16); }
 
-AVRational input_rate(const Demuxer& demuxer, std::optional<AVRational> requested) {
-  const AVRational own = nominal_rate(demuxer.container(), demuxer.video());
+AVRational input_rate(const Demuxer& demuxer, AVStream& video, std::optional<AVRational> requested) {
+  const AVRational own = nominal_rate(demuxer.container(), video);
+  if (&video != &demuxer.video()) return own;
   if (requested && !is_bare(demuxer.container()) && av_cmp_q(*requested, own) != 0) {
     throw UsageError(demuxer.name().string() +
                      ": has frame times of its own, which are kept; --rate is for sequences and bare streams");
@@ -63,17 +65,19 @@ double chosen_pixels(const AVFormatContext& container, const Selection& selectio
 
 }  // namespace
 
-VideoSource::VideoSource(const SourceSetup& setup)
-    : demuxer_(setup.input, requested_rate(setup.settings), setup.stop,
+VideoSource::VideoSource(const SourceSetup& setup, std::optional<int> other_track)
+    : demuxer_(setup.input, setup.settings, setup.stop,
                [&](const AVFormatContext& header) {
                  setup.backend.expect(chosen_pixels(header, setup.settings.selection));
                }),
-      video_(demuxer_.video()),
+      video_(other_track ? *demuxer_.container().streams[*other_track] : demuxer_.video()),
+      is_other_track_(other_track.has_value()),
       decoders_(setup.settings.decoder, demuxer_.name(), setup.backend),
       known_streams_(demuxer_.container().nb_streams),
-      input_rate_(input_rate(demuxer_, requested_rate(setup.settings))),
+      input_rate_(input_rate(demuxer_, video_, requested_rate(setup.settings))),
       counts_frames_((demuxer_.container().iformat->flags & AVFMT_NOTIMESTAMPS) != 0 ||
-                     (is_bare(demuxer_.container()) && !setup.settings.rate.empty())) {
+                     (is_bare(demuxer_.container()) && !setup.settings.rate.empty())),
+      times_(from_microseconds(demuxer_.origin(), video_), demuxer_.is_seekable() || video_.codecpar->video_delay > 0) {
   const Selection& selection = setup.settings.selection;
   info_.name = demuxer_.name();
   info_.codec = video_.codecpar->codec_id;
@@ -83,7 +87,7 @@ VideoSource::VideoSource(const SourceSetup& setup)
   info_.every = selection.every;
   info_.container = &demuxer_.container();
   info_.video = &video_;
-  read_time_ = next_time_ = from_microseconds(demuxer_.origin(), video_);
+  read_time_ = from_microseconds(demuxer_.origin(), video_);
   if (info_.is_from("avi") && video_.codecpar->video_delay > 0) slots_.emplace(video_.codecpar->video_delay);
   choose_window(selection);
 
@@ -112,21 +116,38 @@ void VideoSource::choose_window(const Selection& selection) {
   end_ = selection.duration ? first_tick_from(window.end) : window.end;
   reached_window_ = window.skipped == 0;
   joined_midway_ = window.skipped > 0;
-  if (window.skipped > 0) demuxer_.skip_towards(window.begin);
+  if (window.skipped > 0) demuxer_.skip_towards(window.begin, video_);
 
   info_.expected_frames =
       std::llround(chosen_frames(*info_.container, video_, input_rate_, selection) / selection.every);
 }
 
-std::optional<Picture> VideoSource::read() {
-  while (due_packet_count() < max_packets_in_step) {
-    FramePtr frame = passed_window_ ? nullptr : decoder_->receive();
-    const std::string complaint = decoder_->take_complaint();
-    if (!passed_window_ && !(joined_midway_ && frames_in_window_ == 0)) {
-      note_damage(complaint, last_time_, std::max(decoder_->position().value_or(read_time_), last_time_));
-    }
+// Null if the decoder needs more packets, or has given all.
+FramePtr VideoSource::next_frame() {
+  FramePtr settled = times_.pop();
+  for (bool is_dry = false; !settled && !is_dry; settled = times_.pop()) {
+    FramePtr frame = decoder_->receive();
+    std::string complaint = decoder_->take_complaint();
+    const std::int64_t last_time = times_.last();
+    is_dry = frame == nullptr;
     if (frame) {
       give_time(*frame);
+      times_.push(std::move(frame));
+    } else if (draining_) {
+      times_.finish();
+    }
+    if (times_.take_outlier() && !has_guessed_times_ && complaint.empty())
+      complaint = "a frame's timestamp is out of order";
+    if (!(joined_midway_ && frames_in_window_ == 0)) {
+      note_damage(complaint, last_time, std::max(decoder_->position().value_or(read_time_), last_time));
+    }
+  }
+  return settled;
+}
+
+std::optional<Picture> VideoSource::read() {
+  while (due_packet_count() < max_packets_in_step) {
+    if (FramePtr frame = passed_window_ ? nullptr : next_frame()) {
       if (!is_chosen(*frame)) continue;
       describe(*frame);
       return Picture{.frame = std::move(frame), .number = ++frames_taken_, .packets = take_due_packets()};
@@ -166,8 +187,8 @@ void VideoSource::advance() {
     video_packets_.pop_front();
     const bool starts_anywhere = (info_.container->iformat->flags & (AVFMT_TS_DISCONT | AVFMT_NOTIMESTAMPS)) != 0;
     if (packets_sent_++ == 0 && starts_anywhere && !joined_midway_ && (packet->flags & AV_PKT_FLAG_KEY) == 0) {
-      logger().warn("{}: begins between key frames; pictures start at the first that can be decoded",
-                    info_.name.string());
+      info_.omissions->add(info_.name.string() +
+                           ": begins between key frames; pictures start at the first that can be decoded");
       joined_midway_ = true;
     }
     if (slots_) slots_->add(*packet);
@@ -181,17 +202,7 @@ void VideoSource::advance() {
   }
 
   PacketPtr packet = demuxer_.read();
-  const std::string complaint = demuxer_.take_complaint();
-  const std::string shortfall = packet ? "" : demuxer_.shortfall();
-  if (read_time_ < end_) {
-    if (const std::string failure = packet ? "" : demuxer_.read_failure(); !failure.empty()) {
-      damage_.add_read_failure(info_.name.string() + ": cannot read all of it: " + failure);
-    } else if (shortfall.empty()) {
-      note_damage(complaint, decoder_->position() ? read_time_ : last_time_, std::max(read_time_, last_time_));
-    } else {
-      damage_.add(info_.name.string() + ": damaged: " + shortfall);
-    }
-  }
+  if (!is_other_track_) note_reading(packet == nullptr);
   if (!packet) {
     input_ended_ = true;
     return;
@@ -202,13 +213,38 @@ void VideoSource::advance() {
   input_ended_ = passed_window_ && others_are_done;
   if (packet->stream_index == video_.index) {
     queue_video(std::move(packet));
-  } else {
+  } else if (!is_other_track_) {
     pass_on(std::move(packet));
+  }
+}
+
+// Reports what the demuxer has met, unless that lies outside the window.
+void VideoSource::note_reading(bool has_ended) {
+  const std::string name = info_.name.string();
+  for (const Timeline::Finding& finding : demuxer_.take_time_findings()) {
+    if (finding.time < info_.window.begin || finding.time >= info_.window.end) continue;
+    const std::int64_t time = from_microseconds(finding.time, video_);
+    if (finding.is_damage) {
+      note_damage(finding.text, time, time);
+    } else if (!std::exchange(reported_new_clock_, true)) {
+      info_.omissions->add(
+          fmt::format("{}: near {:.2f} s, {}", name, (finding.time - demuxer_.origin()) * 1e-6, finding.text));
+    }
+  }
+  const std::string complaint = demuxer_.take_complaint();
+  if (read_time_ >= end_) return;
+  if (const std::string failure = has_ended ? demuxer_.read_failure() : ""; !failure.empty()) {
+    damage_.add_read_failure(name + ": cannot read all of it: " + failure);
+  } else if (const std::string shortfall = has_ended ? demuxer_.shortfall() : ""; !shortfall.empty()) {
+    damage_.add(name + ": damaged: " + shortfall);
+  } else {
+    note_damage(complaint, decoder_->position() ? read_time_ : times_.last(), std::max(read_time_, times_.last()));
   }
 }
 
 void VideoSource::queue_video(PacketPtr packet) {
   const std::int64_t time = packet_time(*packet);
+  has_display_times_ |= packet->pts != AV_NOPTS_VALUE && packet->pts < read_time_ && video_.codecpar->video_delay > 0;
   if (time != AV_NOPTS_VALUE) read_time_ = time;
   if (read_time_ >= begin_ && read_time_ < end_ && (packet->flags & AV_PKT_FLAG_DISCARD) == 0) ++packets_in_window_;
   // Up to the window, each key frame makes all before it needless, unless frames are timed by counting them.
@@ -225,7 +261,11 @@ void VideoSource::pass_on(PacketPtr packet) {
   const AVStream& stream = *info_.container->streams[packet->stream_index];
   if (static_cast<unsigned>(stream.index) >= known_streams_) {
     const AVMediaType type = stream.codecpar->codec_type;
-    if (type == AVMEDIA_TYPE_DATA || type == AVMEDIA_TYPE_UNKNOWN || std::exchange(reported_late_stream_, true)) return;
+    if (type == AVMEDIA_TYPE_DATA || type == AVMEDIA_TYPE_UNKNOWN) {
+      if (stream.codecpar->codec_id == AV_CODEC_ID_EPG) return;  // The demuxer's own invention.
+      return info_.omissions->add(info_.name.string() + ": leaving out a data stream that begins midway");
+    }
+    if (std::exchange(reported_late_stream_, true)) return;
     damage_.add(fmt::format("{}: a new stream ({}) begins near {:.2f} s and is left out", info_.name.string(),
                             avcodec_get_name(stream.codecpar->codec_id),
                             (to_microseconds(read_time_, video_) - demuxer_.origin()) * 1e-6));
@@ -245,16 +285,16 @@ void VideoSource::pass_on(PacketPtr packet) {
   other_packets_.push_back({std::move(packet), read_time_});
 }
 
-// Frames with no time follow the one before, as do those whose time does not rise.
+// Sets the time and duration that the input states. A frame that has no time is left without.
 void VideoSource::give_time(AVFrame& frame) {
   const std::int64_t nominal = std::max<std::int64_t>(1, av_rescale_q(1, av_inv_q(input_rate_), video_.time_base));
   if (counts_frames_ || frame_duration(frame) <= 0)
     set_frame_duration(frame, nominal + nominal * frame.repeat_pict / 2);
-  const std::int64_t stated = slots_ ? slots_->take(frame) : frame.best_effort_timestamp;
-  frame.pts = counts_frames_ || stated == AV_NOPTS_VALUE ? next_time_ : stated;
-  if (frame.pts <= last_time_) frame.pts = av_sat_add64(last_time_, 1);
-  last_time_ = frame.pts;
-  next_time_ = av_sat_add64(frame.pts, frame_duration(frame));
+  // FFmpeg's guess is for files that store their times in decoding order. One outlier would mislead it for good.
+  const bool is_trusted = has_display_times_ && frame.pts != AV_NOPTS_VALUE;
+  const std::int64_t stated = slots_ ? slots_->take(frame) : is_trusted ? frame.pts : frame.best_effort_timestamp;
+  has_guessed_times_ |= stated != frame.pts && video_.codecpar->video_delay > 0;
+  frame.pts = counts_frames_ ? AV_NOPTS_VALUE : stated;
 }
 
 bool VideoSource::is_chosen(const AVFrame& frame) {

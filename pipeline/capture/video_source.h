@@ -5,6 +5,7 @@
 
 #include "pipeline/capture/demuxer.h"
 #include "pipeline/capture/frame_slots.h"
+#include "pipeline/capture/frame_times.h"
 #include "pipeline/capture/input_decoders.h"
 #include "pipeline/capture/source.h"
 
@@ -13,7 +14,8 @@ namespace undistort {
 // The chosen frames of a video file or pipe, with the packets of its other streams.
 class VideoSource : public Source {
  public:
-  explicit VideoSource(const SourceSetup& setup);
+  // With the index of another video stream, it gives only that one's frames, on the same clock.
+  explicit VideoSource(const SourceSetup& setup, std::optional<int> other_track = {});
 
   std::optional<Picture> read() override;
   std::int64_t lost_frames() const override;
@@ -26,10 +28,12 @@ class VideoSource : public Source {
 
   void choose_window(const Selection& selection);
   void advance();
+  void note_reading(bool has_ended);
   void queue_video(PacketPtr packet);
   void pass_on(PacketPtr packet);
   std::vector<PacketPtr> take_due_packets();
   std::size_t due_packet_count() const;
+  FramePtr next_frame();
   void give_time(AVFrame& frame);
   bool is_chosen(const AVFrame& frame);
   void describe(AVFrame& frame);
@@ -37,6 +41,7 @@ class VideoSource : public Source {
 
   Demuxer demuxer_;
   AVStream& video_;
+  const bool is_other_track_;
   const ParametersPtr parameters_ = new_parameters();  // Reading may change the stream's own.
   InputDecoders decoders_;
   std::unique_ptr<Decoder> decoder_;
@@ -55,10 +60,12 @@ class VideoSource : public Source {
   bool has_drained_ = false;
   bool joined_midway_ = false;  // Decoding began where earlier frames are missing, which is no damage.
   bool reported_late_stream_ = false;
+  bool reported_new_clock_ = false;
+  bool has_display_times_ = false;  // Its packets' times have been seen to go back and forth with B-frames.
+  bool has_guessed_times_ = false;  // FFmpeg has preferred decoding times to them.
 
   std::optional<FrameSlots> slots_;  // For reordered video in AVI.
-  std::int64_t last_time_ = AV_NOPTS_VALUE;
-  std::int64_t next_time_ = 0;
+  FrameTimes times_;
   std::int64_t read_time_ = 0;  // Of the last video packet read.
   std::set<std::int64_t> damage_times_;
   std::int64_t packets_sent_ = 0;

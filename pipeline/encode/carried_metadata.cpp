@@ -5,12 +5,13 @@ extern "C" {
 #include <libavutil/display.h>
 #include <libavutil/timecode.h>
 }
+#include <spdlog/fmt/fmt.h>
 
 #include <algorithm>
 #include <array>
 #include <span>
 
-#include "config/log.h"
+#include "pipeline/encode/frame_tags.h"
 #include "pipeline/encode/hdr_metadata.h"
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/timing.h"
@@ -51,15 +52,20 @@ std::vector<std::string> keys_outside(const AVDictionary* tags, const char* know
 }
 
 // Returns the flags that an MP4 muxer needs for them.
-std::string carry_tags(const SinkSetup& setup, const Container& container, bool has_cover, AVFormatContext& muxer) {
-  av_dict_copy(&muxer.metadata, setup.source.container->metadata, 0);
+std::string carry_tags(const SinkSetup& setup, const Container& container, bool has_cover, const AVStream& video,
+                       AVFormatContext& muxer) {
   erase_tags(muxer.metadata, stale_file_tags);
   for (AVStream* stream : std::span(muxer.streams, muxer.nb_streams)) erase_tags(stream->metadata, stale_stream_tags);
+  const FrameTags in_frame = frame_tags(setup.first);
+  for (const auto& [key, value] :
+       {std::pair{"creation_time", in_frame.creation_time}, {"make", in_frame.make}, {"model", in_frame.model}}) {
+    if (!value.empty()) av_dict_set(&muxer.metadata, key, value.c_str(), AV_DICT_DONT_OVERWRITE);
+  }
   if (setup.drops(Extra::tags)) av_dict_free(&muxer.metadata);
   if (setup.source.is_from("mov") && !tag_value(muxer.metadata, "xmp").empty()) {
     av_dict_set(&muxer.metadata, "xmp", nullptr, 0);
-    logger().warn("{}: leaving out its XMP, which FFmpeg cannot write; exiftool -tagsFromFile can copy it",
-                  setup.source.name.string());
+    setup.source.omissions->add(setup.source.name.string() +
+                                ": leaving out its XMP, which FFmpeg cannot write; exiftool -tagsFromFile can copy it");
   }
 
   std::vector<std::string> unheld;
@@ -68,11 +74,15 @@ std::string carry_tags(const SinkSetup& setup, const Container& container, bool 
   if (container.is("avi"))
     unheld = keys_outside(muxer.metadata,
                           "title,artist,album,date,comment,genre,copyright,language,track,timecode,software");
+  if (container.is("mpegts,mpeg,vob,svcd,flv,asf") && !setup.drops(Extra::tags) &&
+      !tag_value(video.metadata, "timecode").empty() && std::ranges::count(unheld, "timecode") == 0) {
+    unheld.emplace_back("timecode");
+  }
   if (unheld.empty()) return "";
   // MP4 has a second form of tags, with free keys but no cover.
   if (container.is("mp4,mov") && !has_cover) return "+use_metadata_tags";
-  logger().warn("{}: has no place for these tags, which .mkv would keep: {}", setup.name().string(),
-                fmt::join(unheld, ", "));
+  setup.source.omissions->add(fmt::format("{}: has no place for these tags, which .mkv would keep: {}",
+                                          setup.name().string(), fmt::join(unheld, ", ")));
   return "";
 }
 
@@ -84,16 +94,26 @@ void carry_timecode(const SinkSetup& setup, AVFormatContext& muxer, AVStream& vi
   for (const AVStream* stream : std::span(source.container->streams, source.container->nb_streams)) {
     if (text.empty()) text = tag_value(stream->metadata, "timecode");
   }
-  AVTimecode timecode{};
-  if (text.empty() || av_timecode_init_from_string(&timecode, source.frame_rate, text.c_str(), nullptr) < 0) return;
+  auto skipped =
+      static_cast<int>(av_rescale_q_rnd(source.window.skipped, microseconds, av_inv_q(source.frame_rate), AV_ROUND_UP));
+  if (text.empty()) {
+    text = frame_tags(setup.first).timecode;
+    skipped = 0;
+    // Cameras of 25 frames a second leave the flag for dropped frame numbers set.
+    if (source.frame_rate.den != 1001) std::ranges::replace(text, ';', ':');
+  }
+  if (text.empty()) return;
 
   std::array<char, AV_TIMECODE_STR_SIZE> moved{};
-  const auto skipped =
-      static_cast<int>(av_rescale_q_rnd(source.window.skipped, microseconds, av_inv_q(source.frame_rate), AV_ROUND_UP));
-  // A timecode counts frames, and so says nothing true of every Nth.
-  const char* value = source.every > 1 ? nullptr
-                      : skipped == 0   ? text.c_str()
-                                       : av_timecode_make_string(&timecode, moved.data(), skipped);
+  const char* value = text.c_str();
+  if (source.every > 1) {
+    source.omissions->add(source.name.string() + ": leaving out its timecode, which --every would make untrue");
+    value = nullptr;
+  } else if (AVTimecode timecode{}; av_timecode_init_from_string(&timecode, source.frame_rate, value, nullptr) < 0) {
+    return;
+  } else if (skipped > 0) {
+    value = av_timecode_make_string(&timecode, moved.data(), skipped);
+  }
   av_dict_set(&video.metadata, "timecode", value, 0);
   if (!tag_value(muxer.metadata, "timecode").empty()) av_dict_set(&muxer.metadata, "timecode", value, 0);
 }
@@ -136,7 +156,8 @@ void carry_rotation(const SinkSetup& setup, const Container& container, AVStream
   const bool is_turned = matrix[0] <= 0 || matrix[4] <= 0 || matrix[1] != 0 || matrix[3] != 0;
   if (!is_turned || setup.drops(Extra::rotation)) return;
   if (container.holds_only_pictures()) {
-    logger().warn("{}: has no rotation flag; the pictures stay as they were stored", setup.name().string());
+    setup.source.omissions->add(setup.name().string() +
+                                ": has no rotation flag; the pictures stay as they were stored");
   } else if (!container.holds_rotation()) {
     throw UsageError(setup.name().string() +
                      ": this type of file cannot hold the input's rotation; use .mp4 or .mov, or --drop rotation");
@@ -154,24 +175,25 @@ void carry_side_data(const SinkSetup& setup, AVStream& video) {
   if (setup.source.video == nullptr)
     return set(AV_PKT_DATA_ICC_PROFILE, frame_side_data(setup.first, AV_FRAME_DATA_ICC_PROFILE));
   for (const AVPacketSideDataType type : lasting_side_data()) set(type, stream_side_data(*setup.source.video, type));
-  if (!stream_side_data(*setup.source.video, AV_PKT_DATA_DOVI_CONF).empty()) {
-    logger().warn("{}: Dolby Vision's metadata cannot be carried over; the output is its base layer",
-                  setup.source.name.string());
-  }
 }
 
 }  // namespace
 
+void carry_track_metadata(const SinkSetup& track, const Container& container, AVStream& video) {
+  erase_tags(video.metadata, stale_video_tags);
+  carry_rotation(track, container, video);
+  carry_side_data(track, video);
+}
+
 void carry_metadata(const SinkSetup& setup, const Container& container, const CarriedStreams& streams,
                     AVFormatContext& muxer, Dictionary& options) {
   AVStream& video = streams.video();
-  erase_tags(video.metadata, stale_video_tags);
-  carry_rotation(setup, container, video);
-  carry_side_data(setup, video);
+  carry_track_metadata(setup, container, video);
   std::string mp4_flags = stream_side_data(video, AV_PKT_DATA_ICC_PROFILE).empty() ? "" : "+write_colr+prefer_icc";
   if (setup.source.container != nullptr && !container.holds_only_pictures()) {
-    mp4_flags += carry_tags(setup, container, streams.has_cover(), muxer);
+    av_dict_copy(&muxer.metadata, setup.source.container->metadata, 0);
     carry_timecode(setup, muxer, video);
+    mp4_flags += carry_tags(setup, container, streams.has_cover(), video, muxer);
     if (!setup.drops(Extra::chapters)) carry_chapters(setup, container, muxer);
   }
   if (container.is_mp4_family() && !mp4_flags.empty()) options.set("movflags", mp4_flags);

@@ -9,4 +9,7 @@ namespace undistort {
 void carry_metadata(const SinkSetup& setup, const Container& container, const CarriedStreams& streams,
                     AVFormatContext& muxer, Dictionary& options);
 
+// The same for another video track that is recoded: what describes its own pictures.
+void carry_track_metadata(const SinkSetup& track, const Container& container, AVStream& video);
+
 }  // namespace undistort

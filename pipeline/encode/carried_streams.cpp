@@ -5,6 +5,7 @@
 #include <span>
 
 #include "config/log.h"
+#include "pipeline/encode/left_behind.h"
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/timing.h"
 #include "warp/error.h"
@@ -55,8 +56,7 @@ std::string extension_for_all(const SinkSetup& setup) {
   for (std::string extension : {".mkv", ".mp4", ".mov", ".ts", ".m2ts", ".nut", ".avi"}) {
     const Container container("trial" + extension, false, setup.source);
     const auto fits = [&](const AVStream* stream) {
-      const std::optional<Extra> kind = extra_kind(*stream);
-      if (stream == setup.source.video || is_rebuilt(*stream) || (kind && setup.drops(*kind)) ||
+      if (stream == setup.source.video || is_rebuilt(*stream) || setup.drops(extra_kind(*stream)) ||
           is_private(*stream, input))
         return true;
       if (is_cover(*stream)) return container.is("matroska,mp4");
@@ -74,11 +74,11 @@ std::string extension_for_all(const SinkSetup& setup) {
 
 }  // namespace
 
-std::optional<Extra> extra_kind(const AVStream& stream) {
+Extra extra_kind(const AVStream& stream) {
   if (is_cover(stream)) return Extra::attachments;
   switch (stream.codecpar->codec_type) {
     case AVMEDIA_TYPE_VIDEO:
-      return std::nullopt;
+      return Extra::other_video;
     case AVMEDIA_TYPE_AUDIO:
       return Extra::audio;
     case AVMEDIA_TYPE_SUBTITLE:
@@ -91,7 +91,7 @@ std::optional<Extra> extra_kind(const AVStream& stream) {
 }
 
 CarriedStreams::CarriedStreams(const SinkSetup& setup, const Container& container, const AVCodecParameters& video,
-                               AVFormatContext& muxer)
+                               AVFormatContext& muxer, const Recode& recode)
     : container_(container), muxer_(muxer) {
   const AVFormatContext* input = setup.source.container;
   if (input == nullptr || container.holds_only_pictures()) {
@@ -101,26 +101,28 @@ CarriedStreams::CarriedStreams(const SinkSetup& setup, const Container& containe
   }
   std::vector<std::string> private_tracks;
   for (const AVStream* stream : std::span(input->streams, input->nb_streams)) {
-    const std::optional<Extra> kind = extra_kind(*stream);
+    const Extra kind = extra_kind(*stream);
     if (stream == setup.source.video) {
       video_ = &add_like(*stream, video);
-    } else if (is_rebuilt(*stream) || (kind && setup.drops(*kind))) {
+    } else if (is_rebuilt(*stream) || setup.drops(kind)) {
       continue;
     } else if (is_private(*stream, *input)) {
       private_tracks.push_back(stream_label(*stream));
+    } else if (const AVCodecParameters* recoded = kind == Extra::other_video ? recode(*stream) : nullptr) {
+      recoded_[stream->index] = &add_like(*stream, *recoded);
     } else {
       add(*stream, setup, video);
     }
   }
   if (!private_tracks.empty()) {
-    logger().warn("{}: leaving out tracks that FFmpeg cannot write intact: {}", setup.source.name.string(),
-                  fmt::join(private_tracks, ", "));
+    setup.source.omissions->add(fmt::format("{}: leaving out tracks that FFmpeg cannot write intact: {}",
+                                            setup.source.name.string(), fmt::join(private_tracks, ", ")));
   }
 }
 
 void CarriedStreams::add(const AVStream& input, const SinkSetup& setup, const AVCodecParameters& video) {
   if (is_cover(input) && add_cover(input)) return;
-  const std::optional<Extra> kind = extra_kind(input);
+  const std::string_view kind = extra_name(extra_kind(input));
   Route route{.time_base = input.time_base};
   if (!is_cover(input) && container_.holds(*input.codecpar, video)) {
     route.output = &add_like(input, *input.codecpar);
@@ -129,18 +131,14 @@ void CarriedStreams::add(const AVStream& input, const SinkSetup& setup, const AV
         !matroska_adds_codec_delay()) {
       route.delay = rescale_time(input.codecpar->initial_padding, {1, 48000}, input.time_base);
     }
-    if (!kind)
-      logger().warn("{}: its second video stream ({}) is copied uncorrected", setup.source.name.string(), input.index);
+    if (setup.source.is_from("matroska")) route.reordering = input.codecpar->video_delay;
   } else {
     route.converter = fitting_converter(input, container_, video, setup.source.name);
     if (!route.converter) {
-      std::vector<std::string> remedies;
-      if (const std::string better = extension_for_all(setup); !better.empty()) remedies.push_back("use " + better);
-      if (kind) remedies.push_back(fmt::format("--drop {}", extra_name(*kind)));
-      if (remedies.empty()) remedies.emplace_back("keep the input's type of file");
-      throw UsageError(fmt::format("{}: this type of file cannot hold the input's {} (stream {}, {}); {}",
-                                   setup.name().string(), kind ? extra_name(*kind) : "second video", input.index,
-                                   stream_label(input), fmt::join(remedies, ", or ")));
+      const std::string better = extension_for_all(setup);
+      throw UsageError(fmt::format("{}: this type of file cannot hold the input's {} (stream {}, {}); {}--drop {}",
+                                   setup.name().string(), kind, input.index, stream_label(input),
+                                   better.empty() ? "" : "use " + better + ", or ", kind));
     }
     route.output = &add_like(input, route.converter->parameters());
     // A live output is opened again and again.
@@ -193,9 +191,19 @@ std::vector<PacketPtr> CarriedStreams::carry(PacketPtr packet) {
   if (is_hidden && !container_.is_mp4_family()) return {};
   Route& route = found->second;
   if (route.converter) return address(route, route.converter->convert(packet.get()));
+  if (route.reordering > 0 && packet->pts != AV_NOPTS_VALUE) derive_decoding_time(route, *packet);
   std::vector<PacketPtr> packets;
   packets.push_back(std::move(packet));
   return address(route, std::move(packets));
+}
+
+// FFmpeg derives them too, but not for the first frames, and wrongly ever after a jump in the times.
+void CarriedStreams::derive_decoding_time(Route& route, AVPacket& packet) {
+  for (int i = route.spare_times.empty() ? route.reordering : 0; i > 0; --i) {
+    route.spare_times.insert(packet.pts - i * std::max<std::int64_t>(packet.duration, 1));
+  }
+  route.spare_times.insert(packet.pts);
+  packet.dts = route.spare_times.extract(route.spare_times.begin()).value();
 }
 
 std::vector<PacketPtr> CarriedStreams::finish() {

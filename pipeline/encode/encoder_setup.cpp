@@ -4,13 +4,18 @@ extern "C" {
 #include <libavutil/opt.h>
 }
 #include <spdlog/fmt/fmt.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstdlib>
+#include <latch>
 #include <mutex>
+#include <thread>
 #include <utility>
 
+#include "config/log.h"
 #include "pipeline/encode/hdr_metadata.h"
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/log_watch.h"
@@ -194,6 +199,36 @@ void set_chosen_options(const EncoderRequest& request, AVCodecContext& context, 
   }
 }
 
+[[noreturn]] void fail_for_lack_of_memory(const std::string& subject) {
+  throw Error(subject + " cannot start: out of memory or threads");
+}
+
+// x265 waits for ever for a thread that could not start, as under `ulimit -v`. So as many are started here first, each
+// with the heap that glibc gives it, beside the memory that x265 takes before them.
+void check_room_for_x265(Size size, const std::string& subject) {
+  constexpr unsigned most_frame_threads = 6;
+  const std::size_t bytes = (std::size_t{64} << 20) + std::size_t{16} * size.width * size.height;
+  void* room = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED) fail_for_lack_of_memory(subject);
+  const unsigned wanted = std::thread::hardware_concurrency() + most_frame_threads;
+  std::latch release(1);
+  std::vector<std::jthread> threads;
+  threads.reserve(wanted);
+  try {
+    while (threads.size() < wanted) {
+      threads.emplace_back([&release] {
+        av_free(av_malloc(1));
+        release.wait();
+      });
+    }
+  } catch (const std::exception&) {
+    logger().debug("only {} of {} threads could start", threads.size(), wanted);
+  }
+  release.count_down();
+  munmap(room, bytes);
+  if (threads.size() < wanted) fail_for_lack_of_memory(subject);
+}
+
 }  // namespace
 
 std::vector<const AVCodec*> encoders_for(AVCodecID codec) {
@@ -254,10 +289,15 @@ CodecPtr open_encoder(const EncoderRequest& request, const std::string& subject)
     context->sw_pix_fmt = std::exchange(context->pix_fmt, AV_PIX_FMT_CUDA);
     context->hw_frames_ctx = allocated(av_buffer_ref(request.format.device_pool));
   }
+  if (is_named(request.encoder.name, "libx265")) check_room_for_x265(request.size, subject);
   take_logged_error();
+  errno = 0;
   const int result = avcodec_open2(context.get(), &request.encoder, options.address());
-  if (result == AVERROR(ENOMEM)) throw std::bad_alloc();
   if (result >= 0) return context;
+  // The encoders' libraries give one error for all causes, but a failed malloc or pthread_create leaves errno set.
+  if (result == AVERROR(ENOMEM) || errno == ENOMEM || (errno == EAGAIN && !is_nvenc(request.encoder.name))) {
+    fail_for_lack_of_memory(subject);
+  }
   if (is_nvenc(request.encoder.name) && result != AVERROR(EINVAL)) {
     throw UsageError(
         fmt::format("{} cannot start ({}); it needs a GPU with NVENC for this codec and format, which the A100 and "

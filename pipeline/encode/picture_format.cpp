@@ -80,6 +80,13 @@ AVRational output_pixel_aspect(AVRational source, const Correction& correction, 
   return is_inverse ? av_d2q(after, 20) : source;
 }
 
+std::string matrix_doubt(const AVFrame& source) {
+  const bool is_hd = source.width >= 1280 || source.height > 576;
+  if (!is_hd || source.colorspace != AVCOL_SPC_UNSPECIFIED || color_model(pixel_format_of(source)) != ColorModel::yuv)
+    return "";
+  return "states no colour matrix, so BT.601 is assumed, as by FFmpeg and OpenCV; players take HD video for BT.709";
+}
+
 PictureFormat picture_format(const AVFrame& source, AVPixelFormat pixels, ColorRules rules) {
   const ColorModel from = color_model(pixel_format_of(source));
   const ColorModel to = color_model(pixels);

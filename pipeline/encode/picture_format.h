@@ -44,6 +44,9 @@ AVPixelFormat choose_pixel_format(AVPixelFormat wanted, std::span<const AVPixelF
 // The source's own, unless a view unsqueezes anamorphic frames, or --inverse squeezes them again.
 AVRational output_pixel_aspect(AVRational source, const Correction& correction, bool is_inverse);
 
+// For HD video in YUV that states no colour matrix, a sentence that says which is assumed. Otherwise "".
+std::string matrix_doubt(const AVFrame& source);
+
 // The source's colour description, changed only as far as these pixels and rules need.
 PictureFormat picture_format(const AVFrame& source, AVPixelFormat pixels, ColorRules rules);
 

@@ -1,11 +1,9 @@
 #include "pipeline/encode/sink.h"
 
-#include <set>
-#include <span>
+#include <spdlog/fmt/fmt.h>
 
-#include "config/log.h"
-#include "pipeline/encode/carried_streams.h"
 #include "pipeline/encode/encoder_setup.h"
+#include "pipeline/encode/left_behind.h"
 #include "pipeline/encode/still_sink.h"
 #include "pipeline/encode/video_sink.h"
 #include "pipeline/ffmpeg/byte_stream.h"
@@ -68,21 +66,19 @@ std::unique_ptr<Sink> open_sink(const SinkSetup& setup) {
       setup.source.kind == SourceKind::still || setup.is_one_of_many ? std::nullopt : NamePattern::parse(setup.path);
   const bool is_animation = still_codec == AV_CODEC_ID_PNG && setup.source.codec == AV_CODEC_ID_APNG && !pattern;
   if (still_codec == AV_CODEC_ID_NONE || is_animation) return std::make_unique<VideoSink>(setup);
-  return std::make_unique<StillSink>(setup, still_codec, std::move(pattern));
+  auto stills = std::make_unique<StillSink>(setup, still_codec, std::move(pattern));
+  name_left_behind(setup, "");
+  note_assumed_matrix(setup, stills->format_for(setup.first));
+  return stills;
 }
 
-void report_all_but_pictures(const SinkSetup& setup) {
-  const AVFormatContext* container = setup.source.container;
-  if (container == nullptr) return;
-  std::set<std::string> kinds;
-  for (const AVStream* stream : std::span(container->streams, container->nb_streams)) {
-    const std::optional<Extra> kind = extra_kind(*stream);
-    if (stream != setup.source.video && !(kind && setup.drops(*kind)))
-      kinds.emplace(kind ? extra_name(*kind) : "second video");
-  }
-  if (container->nb_chapters > 0 && !setup.drops(Extra::chapters)) kinds.emplace(extra_name(Extra::chapters));
-  if (!kinds.empty())
-    logger().warn("{}: holds only pictures; left out: {}", setup.name().string(), fmt::join(kinds, ", "));
+void note_assumed_matrix(const SinkSetup& setup, const PictureFormat& format) {
+  // A JPEG file is BT.601 to its readers, whatever the video was.
+  if (format.matrix == AVCOL_SPC_UNSPECIFIED || color_model(format.pixels) == ColorModel::gray) return;
+  const std::string doubt = matrix_doubt(setup.first);
+  if (!doubt.empty())
+    setup.source.omissions->add(
+        fmt::format("{}: {}; if it is, give --matrix bt709", setup.source.name.string(), doubt));
 }
 
 }  // namespace undistort

@@ -8,6 +8,8 @@
 
 namespace undistort {
 
+class OtherTrack;
+
 // All that an output is opened from. The source and the settings outlive the sink; the rest need not.
 struct SinkSetup {
   const std::filesystem::path& path;
@@ -21,6 +23,8 @@ struct SinkSetup {
   Gpu* gpu;                     // Null on the CPU. It outlives the sink.
   std::stop_token stop;         // Ends a wait on a pipe.
   bool is_one_of_many = false;  // In a batch: its name is no pattern, and the GPU's codecs have started.
+  // Opens another video stream of the source, which then outlives the sink. Throws Error if it cannot be corrected.
+  std::function<OtherTrack&(const AVStream&)> open_other_track{};
 
   // The output, for messages.
   std::filesystem::path name() const;
@@ -65,7 +69,7 @@ bool is_fast_sink(const std::filesystem::path& path, const EncodeSettings& setti
 // Picks by the name: "null", a still, a sequence, or a video. Throws UsageError if it could not hold the input.
 std::unique_ptr<Sink> open_sink(const SinkSetup& setup);
 
-// Logs the streams and chapters that an output of pictures alone leaves out.
-void report_all_but_pictures(const SinkSetup& setup);
+// Says which colour matrix is assumed, where that decides the colours of an output in this format.
+void note_assumed_matrix(const SinkSetup& setup, const PictureFormat& format);
 
 }  // namespace undistort

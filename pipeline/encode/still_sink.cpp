@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "pipeline/encode/encoder_setup.h"
+#include "pipeline/encode/left_behind.h"
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/pixel_formats.h"
 #include "pipeline/stills/exr_file.h"

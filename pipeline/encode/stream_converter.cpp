@@ -1,5 +1,7 @@
 #include "pipeline/encode/stream_converter.h"
 
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -22,30 +24,38 @@ class SubtitleRecoder : public Recoder {
   }
 
   std::vector<PacketPtr> convert(const AVPacket* packet) override {
-    // MP4 shows one text at a time, so cues wait until it is known what overlaps them.
-    const bool may_overlap =
-        encoder_->codec_id == AV_CODEC_ID_MOV_TEXT && packet != nullptr && packet_time(*packet) < waiting_end_;
-    std::vector<PacketPtr> packets;
-    if (!may_overlap) encode_waiting(packets);
-    if (packet != nullptr) decode(*packet);
-    if (encoder_->codec_id != AV_CODEC_ID_MOV_TEXT) encode_waiting(packets);
-    return packets;
+    if (packet == nullptr) return encode(merger_.finish());
+    std::optional<Cue> cue = decode(*packet);
+    if (!cue) return {};
+    if (encoder_->codec_id != AV_CODEC_ID_MOV_TEXT) return encode({std::move(*cue)});
+    std::vector<Cue> pieces = merger_.add(std::move(*cue));
+    constexpr std::size_t most_cues_at_once = 32;
+    if (merger_.shown_count() > most_cues_at_once) refuse(fmt::format("over {} subtitles", most_cues_at_once));
+    return encode(std::move(pieces));
   }
 
  private:
-  void decode(const AVPacket& packet) {
+  [[noreturn]] void refuse(const std::string& excess) const {
+    throw UsageError(fmt::format("{}: shows {} at once, which is too much for MP4; use .mkv, or --drop subtitles",
+                                 file_.string(), excess));
+  }
+
+  std::optional<Cue> decode(const AVPacket& packet) {
     AVSubtitle subtitle{};
     const std::unique_ptr<AVSubtitle, decltype(&avsubtitle_free)> owner(&subtitle, avsubtitle_free);
     int decoded = 0;
     require(avcodec_decode_subtitle2(decoder_.get(), &subtitle, &decoded, const_cast<AVPacket*>(&packet)));
-    if (decoded == 0 || subtitle.num_rects == 0) return;
+    if (decoded == 0 || subtitle.num_rects == 0) return std::nullopt;
     const std::int64_t start = packet_time(packet);
-    waiting_.push_back({start, av_sat_add64(start, packet.duration), subtitle.rects[0]->ass});
-    waiting_end_ = std::max(waiting_end_, waiting_.back().end);
+    return Cue{start, av_sat_add64(start, packet.duration), subtitle.rects[0]->ass};
   }
 
-  void encode_waiting(std::vector<PacketPtr>& packets) {
-    for (Cue& cue : without_overlaps(std::exchange(waiting_, {}))) {
+  std::vector<PacketPtr> encode(std::vector<Cue> cues) {
+    std::vector<PacketPtr> packets;
+    for (Cue& cue : cues) {
+      // MP4 has 16 bits for a text's length.
+      if (encoder_->codec_id == AV_CODEC_ID_MOV_TEXT && cue.event.size() > UINT16_MAX)
+        refuse("over 64 KB of subtitles");
       AVSubtitleRect text{};
       text.type = SUBTITLE_ASS;
       text.ass = cue.event.data();
@@ -58,10 +68,10 @@ class SubtitleRecoder : public Recoder {
       converted.pts = converted.dts = cue.start;
       converted.duration = cue.end - cue.start;
     }
+    return packets;
   }
 
-  std::vector<Cue> waiting_;
-  std::int64_t waiting_end_ = AV_NOPTS_VALUE;
+  CueMerger merger_;
 };
 
 // Blu-ray's and DVD's PCM as plain PCM.

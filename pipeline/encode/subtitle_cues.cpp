@@ -1,8 +1,6 @@
 #include "pipeline/encode/subtitle_cues.h"
 
 #include <algorithm>
-#include <list>
-#include <set>
 #include <string_view>
 
 namespace undistort {
@@ -16,25 +14,27 @@ std::string_view text_of(std::string_view event) {
 
 }  // namespace
 
-std::vector<Cue> without_overlaps(std::vector<Cue> cues) {
-  if (cues.size() < 2) return cues;
-  std::ranges::stable_sort(cues, {}, &Cue::start);
-  std::set<std::int64_t> cuts;
-  for (const Cue& cue : cues) cuts.insert({cue.start, cue.end});
+std::vector<Cue> CueMerger::add(Cue cue) {
+  std::vector<Cue> pieces = pieces_until(cue.start);
+  now_ = std::max(now_, cue.start);
+  if (cue.end > now_) {
+    shown_.push_back(std::move(cue));
+  } else if (shown_.empty()) {
+    pieces.push_back(std::move(cue));  // It has no duration.
+  }
+  return pieces;
+}
 
+std::vector<Cue> CueMerger::pieces_until(std::int64_t time) {
   std::vector<Cue> pieces;
-  std::list<Cue> shown;
-  auto next = cues.begin();
-  for (const std::int64_t time : cuts) {
-    if (!shown.empty()) pieces.back().end = time;
-    for (; next != cues.end() && next->start <= time; ++next) shown.push_back(std::move(*next));
-    shown.remove_if([&](const Cue& cue) { return cue.end <= time; });
-    if (shown.empty()) continue;
-    std::string event = shown.front().event;
+  while (!shown_.empty() && now_ < time) {
+    const std::int64_t end = std::min(time, std::ranges::min_element(shown_, {}, &Cue::end)->end);
+    std::string event = shown_.front().event;
     // Each text begins in the plain style, on a new line.
-    for (auto cue = std::next(shown.begin()); cue != shown.end(); ++cue)
-      event.append("{\\r}\\N").append(text_of(cue->event));
-    pieces.push_back({time, time, std::move(event)});
+    for (std::size_t i = 1; i < shown_.size(); ++i) event.append("{\\r}\\N").append(text_of(shown_[i].event));
+    pieces.push_back({now_, end, std::move(event)});
+    now_ = end;
+    std::erase_if(shown_, [&](const Cue& cue) { return cue.end <= end; });
   }
   return pieces;
 }

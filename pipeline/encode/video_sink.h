@@ -18,9 +18,13 @@ class VideoSink : public Sink {
   std::filesystem::path keep_partial() override;
 
  private:
+  void put_index_first();
+
+  const std::stop_token stop_;
   VideoWriter writer_;
   std::optional<OutputFile> file_;  // None for standard output.
   std::optional<ByteStream> bytes_;
+  std::optional<ByteStream> written_bytes_;  // The same file, for an MP4 muxer to read back.
 };
 
 }  // namespace undistort

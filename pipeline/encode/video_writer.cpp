@@ -5,23 +5,64 @@
 
 #include "config/log.h"
 #include "pipeline/encode/carried_metadata.h"
+#include "pipeline/encode/left_behind.h"
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/timing.h"
+#include "pipeline/other_track.h"
 #include "warp/error.h"
 
 namespace undistort {
 
+VideoWriter::Track::Track(const SinkSetup& setup, const Container& container)
+    : source_time_base(setup.source.time_base),
+      frame_period(av_inv_q(setup.source.frame_rate)),
+      encoder(setup, container) {}
+
 VideoWriter::VideoWriter(const SinkSetup& setup, Container container)
     : name_(setup.name()),
-      source_time_base_(setup.source.time_base),
-      frame_period_(av_inv_q(setup.source.frame_rate)),
+      omissions_(setup.source.omissions),
+      stop_(setup.stop),
       container_(std::move(container)),
-      encoder_(setup, container_),
+      main_(setup, container_),
       muxer_(container_.new_muxer()),
-      streams_(setup, container_, encoder_.parameters(), *muxer_) {
+      streams_(setup, container_, main_.encoder.parameters(), *muxer_,
+               [&](const AVStream& input) { return add_other_track(setup, input); }) {
+  attach(main_, streams_.video());
+  for (Track& track : others_) {
+    attach(track, streams_.recoded(track.feed->source().info().video->index));
+    carry_track_metadata(track.feed->sink_setup(setup), container_, *track.stream);
+  }
   carry_metadata(setup, container_, streams_, *muxer_, options_);
+  name_left_behind(setup, main_.encoder.name());
+  note_assumed_matrix(setup, main_.encoder.format_for(setup.first));
   set_timing(setup);
   if (container_.is_blu_ray()) options_.set("mpegts_m2ts_mode", "1");
+}
+
+// Null if it must be copied as it is.
+const AVCodecParameters* VideoWriter::add_other_track(const SinkSetup& setup, const AVStream& input) {
+  const std::vector<AVStream*> tracks = video_tracks(*setup.source.container);
+  const std::string subject =
+      fmt::format("{}: video track {} ({}x{})", setup.source.name.string(),
+                  std::ranges::find(tracks, &input) - tracks.begin(), input.codecpar->width, input.codecpar->height);
+  try {
+    OtherTrack& feed = setup.open_other_track(input);
+    others_.emplace_back(feed.sink_setup(setup), container_).feed = &feed;
+  } catch (const Error& refusal) {
+    omissions_->add(fmt::format("{} is copied uncorrected: {}", subject, refusal.what()));
+    return nullptr;
+  }
+  logger().info("{} is corrected too; --track corrects only one", subject);
+  return &others_.back().encoder.parameters();
+}
+
+void VideoWriter::attach(Track& track, AVStream& stream) const {
+  constexpr AVRational mpeg_clock{1, 90000};
+  track.stream = &stream;
+  stream.time_base = container_.has_fixed_rate() ? track.frame_period
+                     : container_.is_live()      ? mpeg_clock
+                                                 : track.source_time_base;
+  stream.avg_frame_rate = stream.r_frame_rate = av_inv_q(track.frame_period);
 }
 
 void VideoWriter::start(AVIOContext* bytes) {
@@ -33,18 +74,14 @@ void VideoWriter::start(AVIOContext* bytes) {
 }
 
 void VideoWriter::set_timing(const SinkSetup& setup) {
-  AVStream& video = streams_.video();
-  constexpr AVRational mpeg_clock{1, 90000};
-  video.time_base = container_.has_fixed_rate() ? frame_period_ : container_.is_live() ? mpeg_clock : source_time_base_;
-  video.avg_frame_rate = video.r_frame_rate = setup.source.frame_rate;
   if (container_.has_fixed_rate()) muxer_->avoid_negative_ts = AVFMT_AVOID_NEG_TS_MAKE_ZERO;
 
   // Packets wait for a silent stream, such as subtitles, and for the frames that the encoder holds. Where each is a
   // whole picture, few may.
-  const AVCodecDescriptor* codec = avcodec_descriptor_get(encoder_.context().codec_id);
+  const AVCodecDescriptor* codec = avcodec_descriptor_get(main_.encoder.context().codec_id);
   const bool has_large_packets =
       (codec->props & AV_CODEC_PROP_INTRA_ONLY) != 0 || is_always_lossless(codec->id) || setup.source.lossless;
-  const auto span_of = [this](int frames) { return rescale_time(frames, frame_period_, microseconds); };
+  const auto span_of = [this](int frames) { return rescale_time(frames, main_.frame_period, microseconds); };
   muxer_->max_interleave_delta = has_large_packets ? span_of(32) : std::max(muxer_->max_interleave_delta, span_of(128));
 
   // MPEG systems deliver data ahead of its time. A transport stream would move all times to make room for that.
@@ -52,44 +89,45 @@ void VideoWriter::set_timing(const SinkSetup& setup) {
   muxer_->max_delay = container_.is_live() ? 0 : usual_lead;
   if (container_.is("mpegts")) {
     options_.set("mpegts_copyts", "1");
-    const std::int64_t start = rescale_time(setup.first.pts, source_time_base_, microseconds);
+    const std::int64_t start = rescale_time(setup.first.pts, main_.source_time_base, microseconds);
     muxer_->max_delay = static_cast<int>(std::clamp<std::int64_t>(start - usual_lead, 0, muxer_->max_delay));
   }
   if (container_.is("apng")) options_.set("plays", "0");
 }
 
 // For a container with a fixed rate.
-std::int64_t VideoWriter::time_on_beat(const AVFrame& frame) {
-  const AVRational time_base = streams_.video().time_base;
-  if (first_source_time_ == AV_NOPTS_VALUE) first_source_time_ = frame.pts;
-  const double periods = (frame.pts - first_source_time_) * av_q2d(source_time_base_) / av_q2d(frame_period_);
-  const std::int64_t time = rescale_time(first_source_time_, source_time_base_, time_base) +
-                            rescale_time(std::llround(periods), frame_period_, time_base);
+std::int64_t VideoWriter::time_on_beat(Track& track, const AVFrame& frame) {
+  const AVRational time_base = track.stream->time_base;
+  if (track.first_source_time == AV_NOPTS_VALUE) track.first_source_time = frame.pts;
+  const double periods =
+      (frame.pts - track.first_source_time) * av_q2d(track.source_time_base) / av_q2d(track.frame_period);
+  const std::int64_t time = rescale_time(track.first_source_time, track.source_time_base, time_base) +
+                            rescale_time(std::llround(periods), track.frame_period, time_base);
   // AVI can skip a beat; the others cannot.
-  const bool skips =
-      last_frame_time_ != AV_NOPTS_VALUE && time != last_frame_time_ + rescale_time(1, frame_period_, time_base);
-  const bool is_uneven =
-      std::abs(periods - std::round(periods)) > 0.25 || time <= last_frame_time_ || (skips && !container_.is("avi"));
+  const bool skips = track.last_frame_time != AV_NOPTS_VALUE &&
+                     time != track.last_frame_time + rescale_time(1, track.frame_period, time_base);
+  const bool is_uneven = std::abs(periods - std::round(periods)) > 0.25 || time <= track.last_frame_time ||
+                         (skips && !container_.is("avi"));
   if (is_uneven && !container_.holds_only_pictures()) {
     throw UsageError(name_.string() +
                      ": this type of file cannot hold the input's variable frame rate; use .mp4 or .mkv");
   }
   if (is_uneven && !std::exchange(reported_uneven_rate_, true)) {
-    logger().warn("{}: has no timestamps, so the input's uneven frame times are lost; every frame is kept",
-                  name_.string());
+    omissions_->add(name_.string() +
+                    ": has no timestamps, so the input's uneven frame times are lost; every frame is kept");
   }
   return time;
 }
 
 // Moves a frame to the output's time base.
-void VideoWriter::retime(AVFrame& frame) {
-  const AVRational time_base = streams_.video().time_base;
+void VideoWriter::retime(Track& track, AVFrame& frame) {
+  const AVRational time_base = track.stream->time_base;
   const std::int64_t time = container_.has_fixed_rate() && !container_.is_live()
-                                ? time_on_beat(frame)
-                                : rescale_time(frame.pts, source_time_base_, time_base);
-  frame.pts = last_frame_time_ = std::max(time, last_frame_time_ + 1);
+                                ? time_on_beat(track, frame)
+                                : rescale_time(frame.pts, track.source_time_base, time_base);
+  frame.pts = track.last_frame_time = std::max(time, track.last_frame_time + 1);
   set_frame_duration(frame,
-                     std::max<std::int64_t>(1, rescale_time(frame_duration(frame), source_time_base_, time_base)));
+                     std::max<std::int64_t>(1, rescale_time(frame_duration(frame), track.source_time_base, time_base)));
 }
 
 void VideoWriter::write(Picture picture) {
@@ -97,18 +135,29 @@ void VideoWriter::write(Picture picture) {
     for (const PacketPtr& carried : streams_.carry(std::move(packet))) mux(*carried);
   }
   if (!picture.frame) return;
-  retime(*picture.frame);
-  encode(std::move(picture.frame));
+  write_other_tracks(rescale_time(picture.frame->pts, main_.source_time_base, microseconds));
+  encode(main_, std::move(picture.frame));
   // Matroska would hold the frame until its cluster is full.
   if (container_.delivery() == Delivery::stream && container_.is("matroska,webm")) {
     check(av_write_frame(muxer_.get(), nullptr), name_, "write");
   }
 }
 
-void VideoWriter::encode(FramePtr frame) {
-  encoder_.send(std::move(frame));
-  while (const PacketPtr packet = encoder_.receive()) {
-    packet->stream_index = streams_.video().index;
+// `until` is in microseconds.
+void VideoWriter::write_other_tracks(std::int64_t until) {
+  for (Track& track : others_) {
+    while (const AVFrame* next = track.feed->next()) {
+      if (rescale_time(next->pts, track.source_time_base, microseconds) > until || stop_.stop_requested()) break;
+      encode(track, track.feed->take(track.encoder.format_for(*next)));
+    }
+  }
+}
+
+void VideoWriter::encode(Track& track, FramePtr frame) {
+  if (frame) retime(track, *frame);
+  track.encoder.send(std::move(frame));
+  while (const PacketPtr packet = track.encoder.receive()) {
+    packet->stream_index = track.stream->index;
     mux(*packet);
   }
 }
@@ -120,7 +169,7 @@ void VideoWriter::mux(AVPacket& packet) {
   if (container_.is_live()) {
     if (packet.pts < 0) return;  // Sound from before the first frame.
     // A muxer that takes packets one by one cannot make room for an encoder that reorders.
-    shift_packet(packet, rescale_time(encoder_.context().has_b_frames, frame_period_,
+    shift_packet(packet, rescale_time(main_.encoder.context().has_b_frames, main_.frame_period,
                                       muxer_->streams[packet.stream_index]->time_base));
     packet.dts = std::max<std::int64_t>(packet.dts, 0);
   }
@@ -135,7 +184,9 @@ void VideoWriter::mux(AVPacket& packet) {
 }
 
 void VideoWriter::finish() {
-  encode(nullptr);
+  write_other_tracks(TimeWindow::unbounded);
+  encode(main_, nullptr);
+  for (Track& track : others_) encode(track, nullptr);
   for (const PacketPtr& packet : streams_.finish()) mux(*packet);
   has_ended_ = true;
   check(av_write_trailer(muxer_.get()), name_, "write");

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "pipeline/encode/carried_streams.h"
 #include "pipeline/encode/video_encoder.h"
 
@@ -11,7 +13,8 @@ class VideoWriter {
   // Writes nothing yet. Throws UsageError if the container could not hold the input.
   VideoWriter(const SinkSetup& setup, Container container);
 
-  const VideoEncoder& encoder() const { return encoder_; }
+  const VideoEncoder& encoder() const { return main_.encoder; }
+  const Container& container() const { return container_; }
   // These two may be adjusted until start().
   AVFormatContext& muxer() const { return *muxer_; }
   Dictionary& muxer_options() { return options_; }
@@ -24,23 +27,38 @@ class VideoWriter {
   void close_connection();
 
  private:
+  // A video stream that is coded anew.
+  struct Track {
+    Track(const SinkSetup& setup, const Container& container);
+
+    const AVRational source_time_base;
+    const AVRational frame_period;
+    VideoEncoder encoder;
+    AVStream* stream = nullptr;
+    OtherTrack* feed = nullptr;  // Null for the main one, whose frames write() gets.
+    std::int64_t first_source_time = AV_NOPTS_VALUE;
+    std::int64_t last_frame_time = AV_NOPTS_VALUE;
+  };
+
+  const AVCodecParameters* add_other_track(const SinkSetup& setup, const AVStream& input);
+  void attach(Track& track, AVStream& stream) const;
   void set_timing(const SinkSetup& setup);
-  std::int64_t time_on_beat(const AVFrame& frame);
-  void retime(AVFrame& frame);
-  void encode(FramePtr frame);
+  std::int64_t time_on_beat(Track& track, const AVFrame& frame);
+  void retime(Track& track, AVFrame& frame);
+  void encode(Track& track, FramePtr frame);
+  void write_other_tracks(std::int64_t until);
   void mux(AVPacket& packet);
 
   const std::filesystem::path name_;
-  const AVRational source_time_base_;
-  const AVRational frame_period_;
+  const std::shared_ptr<Omissions> omissions_;
+  const std::stop_token stop_;
   const Container container_;
-  VideoEncoder encoder_;
+  Track main_;
+  std::list<Track> others_;
   MuxerPtr muxer_;
   Dictionary options_;
   CarriedStreams streams_;
   std::vector<std::int64_t> last_dts_;  // For each stream.
-  std::int64_t first_source_time_ = AV_NOPTS_VALUE;
-  std::int64_t last_frame_time_ = AV_NOPTS_VALUE;
   bool reported_uneven_rate_ = false;
   bool has_ended_ = false;
 };

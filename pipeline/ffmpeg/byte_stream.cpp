@@ -18,6 +18,7 @@ namespace {
 
 constexpr int stream_buffer_bytes = 1 << 18;
 constexpr int pipe_capacity_bytes = 1 << 20;  // The most that Linux grants by default.
+constexpr std::size_t remembered_bytes = 1 << 16;
 constexpr int stop_check_ms = 100;
 
 // False if it was stopped first.
@@ -99,9 +100,35 @@ int ByteStream::wait_after_failure(short event) const {
   return wait_until_ready(descriptor_.number, event, stop_) ? 0 : AVERROR_EXIT;
 }
 
-int ByteStream::read(std::uint8_t* data, int size) const {
+void ByteStream::remember(std::string_view bytes) {
+  streamed_bytes_ += std::ssize(bytes);
+  streamed_head_.append(bytes.substr(0, remembered_bytes - streamed_head_.size()));
+  if (bytes.size() >= remembered_bytes) {
+    streamed_tail_.assign(bytes.substr(bytes.size() - remembered_bytes));
+    return;
+  }
+  if (streamed_tail_.size() > 2 * remembered_bytes) streamed_tail_.erase(0, streamed_tail_.size() - remembered_bytes);
+  streamed_tail_.append(bytes);
+}
+
+std::int64_t ByteStream::size() const { return context_->seekable != 0 ? seek(0, AVSEEK_SIZE) : streamed_bytes_; }
+
+std::string ByteStream::bytes_at(std::int64_t position, std::size_t count) const {
+  const std::int64_t left = size() - position;
+  if (position < 0 || left <= 0) return "";
+  if (context_->seekable == 0) {
+    if (left <= std::ssize(streamed_tail_)) return streamed_tail_.substr(streamed_tail_.size() - left, count);
+    return position < std::ssize(streamed_head_) ? streamed_head_.substr(position, count) : "";
+  }
+  std::string bytes(std::min<std::size_t>(count, left), '\0');
+  bytes.resize(std::max<ssize_t>(pread(descriptor_.number, bytes.data(), bytes.size(), position), 0));
+  return bytes;
+}
+
+int ByteStream::read(std::uint8_t* data, int size) {
   while (true) {
     const ssize_t count = ::read(descriptor_.number, data, size);
+    if (count > 0 && context_->seekable == 0) remember(bytes_of(data, count));
     if (count >= 0) return count > 0 ? static_cast<int>(count) : AVERROR_EOF;
     if (const int error = wait_after_failure(POLLIN)) return error;
   }

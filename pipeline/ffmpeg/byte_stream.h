@@ -21,6 +21,10 @@ class ByteStream {
   ByteStream& operator=(const ByteStream&) = delete;
 
   AVIOContext* context() const { return context_.get(); }
+  // For reading: a file's size, or how much has come through a pipe.
+  std::int64_t size() const;
+  // Up to `count` bytes, without moving the reading position. Of a pipe, only the first and last 64 KiB are at hand.
+  std::string bytes_at(std::int64_t position, std::size_t count) const;
   // Makes each write a call to the system, which saves a copy where all writes are large.
   void bypass_buffer() { context_->direct = 1; }
   // Writes what is buffered, and throws Error if any write has failed.
@@ -39,7 +43,8 @@ class ByteStream {
     void operator()(AVIOContext* context) const noexcept;
   };
 
-  int read(std::uint8_t* data, int size) const;
+  int read(std::uint8_t* data, int size);
+  void remember(std::string_view bytes);
   int write(const std::uint8_t* data, int size) const;
   std::int64_t seek(std::int64_t offset, int whence) const;
   int wait_after_failure(short event) const;
@@ -48,6 +53,9 @@ class ByteStream {
   std::stop_token stop_;
   Descriptor descriptor_;
   bool is_pipe_ = false;
+  std::int64_t streamed_bytes_ = 0;
+  std::string streamed_head_;
+  std::string streamed_tail_;
   std::unique_ptr<AVIOContext, FreeContext> context_;
 };
 

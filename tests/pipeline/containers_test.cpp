@@ -276,6 +276,47 @@ TEST_F(Containers, OverlappingCuesKeepTheirTimesInMp4) {
             "3\n00:00:00,200 --> 00:00:00,280\nTwo, too\n\n4\n00:00:00,320 --> 00:00:00,360\nThree\n\n");
 }
 
+TEST_F(Containers, TooManyCuesAtOnceAreRefusedForMp4) {
+  std::string text;
+  for (int i = 1; i <= 33; ++i) text += fmt::format("{0}\n00:00:00,{0:03} --> 00:00:00,300\nLine {0}\n\n", i);
+  write("text.srt", text);
+  ffmpeg(bars + "-i text.srt -c:s srt in.mkv");
+  EXPECT_THAT(refusal<UsageError>("in.mkv", "out.mp4"), HasSubstr("over 32 subtitles at once"));
+  correct("in.mkv", "out.mkv");
+}
+
+TEST_F(Containers, AnMp4BeginsWithItsIndex) {
+  ffmpeg(bars + tone + "in.mp4 -c:v mjpeg in.mov");
+  for (const std::string type : {".mp4", ".mov"}) {
+    correct("in" + type, "out" + type);
+    const std::string content = file_content(path() / ("out" + type));
+    EXPECT_LT(content.find("moov"), content.find("mdat"));
+    EXPECT_GE(worst_psnr("out" + type, "in" + type), 40);
+  }
+}
+
+TEST_F(Containers, TheMatrixOfUntaggedHdVideoIsNamedAndCanBeChosen) {
+  write_lens("lens.yaml", 0, {1280, 16});
+  const std::string red =
+      "-f lavfi -i color=0xc86432:s=1280x16:d=0.04,format=rgb24 -qp 0 -vf "
+      "scale=out_color_matrix=bt709,format=yuv444p,setparams=colorspace=";
+  ffmpeg(red + "unknown in.mp4");
+  ffmpeg(red + "bt709 tagged.mp4");
+  settings.overwrite = true;
+  EXPECT_THAT(attempt("tagged.mp4", "out.png").omissions, IsEmpty());
+  EXPECT_THAT(attempt("in.mp4", "out.mp4").omissions, IsEmpty());
+  for (const char* output : {"out.jpg", "out.png"}) {
+    EXPECT_THAT(attempt("in.mp4", output).omissions, ElementsAre(AllOf(HasSubstr("BT.601"), HasSubstr("--matrix"))));
+  }
+  EXPECT_LT(static_cast<std::uint8_t>(pixels("out.png", "rgb24").at(0)), 196);
+
+  settings.matrix = ColorMatrix::bt709;
+  EXPECT_THAT(attempt("in.mp4", "out.png").omissions, IsEmpty());
+  for (int c = 0; c < 3; ++c) EXPECT_NEAR(static_cast<std::uint8_t>(pixels("out.png", "rgb24").at(c)), 200 >> c, 2);
+  correct("in.mp4", "out.mp4");
+  EXPECT_EQ(probe("out.mp4", "stream=color_space"), "bt709");
+}
+
 TEST_F(Containers, AVideosXmpIsNamedWhenLeftOut) {
   ffmpeg(bars + "in.mp4 in.mov");
   correct("in.mp4", "plain.mp4");

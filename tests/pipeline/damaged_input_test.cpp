@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "tests/pipeline/file_fixture.h"
 
 namespace undistort::test {
@@ -10,6 +13,37 @@ class Damaged : public FileFixture {
   void cut_in_half(const std::string& file) const {
     std::filesystem::resize_file(path() / file, std::filesystem::file_size(path() / file) / 2);
   }
+
+  // Where a video packet lies in its file, since encoders' sizes differ between processors.
+  std::size_t position_of(const std::string& file, int packet) const {
+    return std::stoul(split(probe(file, "packet=pos", "v")).at(packet));
+  }
+
+  // The same as attempt(), with the content coming through a pipe.
+  FileReport attempt_piped(const std::string& content) {
+    std::array<int, 2> ends{};
+    EXPECT_EQ(pipe(ends.data()), 0);
+    fcntl(ends[1], F_SETPIPE_SZ, 1 << 20);
+    EXPECT_EQ(::write(ends[1], content.data(), content.size()), std::ssize(content));
+    close(ends[1]);
+    const int standard_input = dup(STDIN_FILENO);
+    dup2(ends[0], STDIN_FILENO);
+    settings.routes = {{"-", "null"}};
+    FileReport report = undistort_file(settings, control);
+    dup2(standard_input, STDIN_FILENO);
+    close(standard_input);
+    close(ends[0]);
+    return report;
+  }
+
+  std::vector<double> times_of(const std::string& file, const std::string& streams) const {
+    std::vector<double> times;
+    for (const std::string& time : split(probe(file, "packet=pts_time", streams))) times.push_back(std::stod(time));
+    std::ranges::sort(times);
+    return times;
+  }
+
+  static inline const std::string long_tone = "-f lavfi -i sine=d=3:r=48000 ";
 };
 
 TEST_F(Damaged, WhatHoldsNoVideoIsRefusedWithItsCause) {
@@ -42,18 +76,19 @@ class CutShort : public Damaged, public testing::WithParamInterface<CutFile> {};
 TEST_P(CutShort, GivesWhatIsThereAndSaysSo) {
   const std::string input = std::string("in.") + GetParam().name;
   ffmpeg(long_bars + GetParam().arguments + " " + input);
-  cut_in_half(input);
+  const std::size_t within_packet = position_of(input, 35) + std::stoul(split(probe(input, "packet=size")).at(35)) / 2;
+  std::filesystem::resize_file(path() / input, within_packet);
   const FileReport report = attempt(input, "out.y4m");
   ASSERT_THAT(report.damage, Not(IsEmpty()));
   EXPECT_THAT(report.damage.front(), HasSubstr(input + ": damaged"));
-  EXPECT_NEAR(report.stats.frames, 35, 10);
+  EXPECT_NEAR(report.stats.frames, 35, 1);
   EXPECT_EQ(probe("out.y4m", "stream=nb_read_frames"), std::to_string(report.stats.frames));
 }
 
 INSTANTIATE_TEST_SUITE_P(, CutShort,
                          testing::Values(CutFile{"mkv", ""}, CutFile{"mp4", "-movflags faststart"},
                                          CutFile{"avi", "-c:v mjpeg -q:v 5"}, CutFile{"y4m", ""},
-                                         CutFile{"flv", "-c:v libx264"}, CutFile{"h264", ""}),
+                                         CutFile{"flv", "-c:v libx264"}, CutFile{"nut", ""}),
                          case_name);
 
 TEST_F(Damaged, EvenAFewMissingBytesAreNoticed) {
@@ -68,7 +103,7 @@ TEST_F(Damaged, EvenAFewMissingBytesAreNoticed) {
 TEST_F(Damaged, HarmInTheMiddleIsPlacedAndPassed) {
   ffmpeg(long_bars + "-c:v libx264 -g 10 in.ts");
   std::string content = file_content(path() / "in.ts");
-  write("in.ts", content.replace(content.size() / 2, 4000, 4000, 'U'));
+  write("in.ts", content.replace(position_of("in.ts", 37) + 100, 4000, 4000, 'U'));
   const FileReport report = attempt("in.ts", "out.ts");
   ASSERT_THAT(report.damage, Not(IsEmpty()));
   EXPECT_THAT(report.damage.front(), testing::ContainsRegex("in.ts: damaged .* 1\\.[0-9]+ s: "));
@@ -85,7 +120,7 @@ TEST_F(Damaged, AnHevcPictureThatEndsEarlyIsReported) {
 
 TEST_F(Damaged, ACaptureThatBeginsBetweenKeyFramesIsSound) {
   ffmpeg(long_bars + "-c:v libx264 -g 25 -sc_threshold 0 whole.ts");
-  write("in.ts", file_content(path() / "whole.ts").substr(188 * 60));
+  write("in.ts", file_content(path() / "whole.ts").substr(position_of("whole.ts", 10)));
   correct("in.ts", "out.mp4");
   EXPECT_THAT(log(), HasSubstr("begins between key frames"));
   EXPECT_EQ(probe("out.mp4", "stream=nb_read_frames"), "50");
@@ -125,15 +160,93 @@ TEST_F(Damaged, APlaylistIsNeverFollowed) {
   EXPECT_THAT(refusal<Error>("hls.mp4", "out.mp4"), HasSubstr("hls.mp4"));  // Newer FFmpeg takes it for no playlist.
 }
 
-TEST_F(Damaged, AnOggFileNeedsItsLastPage) {
-  ffmpeg(long_bars + "-f lavfi -i sine=d=3 -c:v libvpx -deadline realtime -g 10 -c:a libopus whole.ogv");
-  correct("whole.ogv", "null");
-  const std::string whole = file_content(path() / "whole.ogv");
-  for (const std::size_t size : {whole.size() * 6 / 10, whole.find("OggS", whole.size() / 2), whole.size() - 1}) {
-    write("in.ogv", whole.substr(0, size));
-    const FileReport report = attempt("in.ogv", "null");
-    EXPECT_THAT(report.damage, testing::Contains(HasSubstr("in.ogv: damaged: it is cut off after"))) << size;
-    EXPECT_GT(report.stats.frames, 20);
+struct EndingCase {
+  const char* name;
+  const char* file;
+  std::string arguments;
+};
+
+class Endings : public Damaged, public testing::WithParamInterface<EndingCase> {};
+
+// Between two packets, no decoder can notice.
+TEST_P(Endings, ACutOrZerosAfterAWholePacketAreReportedFromFilesAndPipes) {
+  const std::string file = GetParam().file;
+  ffmpeg("-f lavfi -i testsrc2=s=64x48:r=25:d=2 " + GetParam().arguments + " " + file);
+  const std::string whole = file_content(path() / file);
+  correct(file, "null");
+  EXPECT_THAT(attempt_piped(whole).damage, IsEmpty());
+
+  // A fragment's header lies before its first packet.
+  const bool has_fragments = whole.find("moof") != whole.npos;
+  const std::size_t kept = has_fragments ? whole.rfind("moof") + 20 : position_of(file, 40);
+  std::string zeroed = whole.substr(0, has_fragments ? whole.rfind("moof") - 4 : kept);
+  zeroed.resize(whole.size());
+  std::vector<std::string> versions = {zeroed};
+  if (!file.ends_with(".ts")) versions.push_back(whole.substr(0, kept));  // That would leave no sign.
+  for (const std::string& content : versions) {
+    write(file, content);
+    for (const FileReport& report : {attempt(file, "null"), attempt_piped(content)}) {
+      EXPECT_THAT(report.damage, testing::Contains(HasSubstr("damaged"))) << content.size();
+      EXPECT_GE(report.stats.frames, 30);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    , Endings,
+    testing::Values(EndingCase{"Gif", "in.gif", ""},
+                    EndingCase{"Ogg", "in.ogv", "-c:v libvpx -deadline realtime -page_duration 1"},
+                    EndingCase{"FragmentedMp4", "in.mp4", "-g 12 -sc_threshold 0 -movflags frag_keyframe+empty_moov"},
+                    EndingCase{"Avi", "in.avi", "-c:v mjpeg"}, EndingCase{"Ivf", "in.ivf", "-deadline realtime"},
+                    EndingCase{"Flv", "in.flv", ""}, EndingCase{"TransportStream", "in.ts", "-c:v libx264"}),
+    case_name);
+
+TEST_F(Damaged, PaddingAfterAWholeFileIsNoDamage) {
+  ffmpeg(bars + "in.mp4 in.avi in.mkv -movflags frag_keyframe fragments.mp4");
+  for (const std::string file : {"in.mp4", "in.avi", "in.mkv", "fragments.mp4"}) {
+    write(file, file_content(path() / file) + std::string(4096, '\0'));
+    EXPECT_THAT(attempt(file, "null").damage, IsEmpty()) << file;
+  }
+}
+
+TEST_F(Damaged, AJoinedFileThatCannotBeReadIsReported) {
+  ffmpeg(bars + "in.mp4 in.gif in.apng in.flv in.wmv");
+  for (const std::string file : {"in.mp4", "in.gif", "in.apng", "in.flv", "in.wmv"}) {
+    write(file, file_content(path() / file) + file_content(path() / file));
+    const FileReport report = attempt(file, "null");
+    // Newer versions of FFmpeg read on in some of these.
+    EXPECT_TRUE(!report.damage.empty() || report.stats.frames == 20) << file;
+  }
+}
+
+TEST_F(Damaged, AFlippedTimestampBitCostsOnlyItsPacket) {
+  ffmpeg(long_bars + long_tone + "-c:v libx264 -preset veryfast -bf 2 -c:a aac whole.ts");
+  correct("whole.ts", "whole.mkv");
+  const std::string whole = file_content(path() / "whole.ts");
+  settings.overwrite = true;
+  // In a PES header, these bits of the PTS count 46.6 s and 0.36 s.
+  for (const auto& [packet, byte, bit] : {std::tuple{0, 10, 1}, {30, 10, 1}, {30, 11, 2}}) {
+    std::string content = whole;
+    char& flipped = content[whole.find(std::string_view("\0\0\1\xe0", 4), position_of("whole.ts", packet)) + byte];
+    flipped = static_cast<char>(flipped ^ bit);
+    write("in.ts", content);
+    EXPECT_THAT(attempt("in.ts", "out.mkv").damage, ElementsAre(HasSubstr("timestamp"))) << packet;
+    EXPECT_EQ(times_of("out.mkv", "v"), times_of("whole.mkv", "v")) << packet << " " << byte;
+    EXPECT_EQ(times_of("out.mkv", "a"), times_of("whole.mkv", "a")) << packet << " " << byte;
+  }
+}
+
+TEST_F(Damaged, JoinedMatroskaFilesPlayInTurnWithTheirSoundInStep) {
+  ffmpeg(long_bars + long_tone + "-preset veryfast -bf 2 -c:a aac part.mkv");
+  write("in.mkv", file_content(path() / "part.mkv") + file_content(path() / "part.mkv"));
+  EXPECT_THAT(attempt("in.mkv", "out.mkv").damage, testing::Contains(HasSubstr("damaged")));
+  const std::vector<double> frames = times_of("out.mkv", "v");
+  ASSERT_EQ(frames.size(), 150);
+  const double shift = frames[75] - frames[0];
+  EXPECT_NEAR(shift, 3, 0.081);
+  for (const std::vector<double>& times : {frames, times_of("out.mkv", "a")}) {
+    const std::size_t half = times.size() / 2;
+    for (std::size_t i = 0; i < half; ++i) ASSERT_NEAR(times[half + i] - times[i], shift, 0.0011) << i;
   }
 }
 

@@ -16,8 +16,8 @@ namespace {
 class Nvdec : public GpuFixture {
  protected:
   // Pixels, times and colour tags all show in the bytes of a lossless file.
-  RunStats expect_same_as_software(const std::string& input) {
-    settings.encode.codec = "utvideo";
+  RunStats expect_same_as_software(const std::string& input, const std::string& codec = "utvideo") {
+    settings.encode.codec = codec;
     if (probe(input, "stream=pix_fmt", "v").find("10") != std::string::npos) settings.encode.codec = "ffv1";
     const auto content = [&] {
       return probe("out.mkv", "stream=pix_fmt,color_range,color_space,chroma_location,field_order") +
@@ -102,13 +102,13 @@ TEST_F(Nvdec, AStreamCutAtAnOpenGroupIsNotDamaged) {
 
 TEST_F(Nvdec, SeveralSessionsGiveWhatOneGives) {
   logger().set_level(spdlog::level::debug);
-  settings.geometry.view.size = Size{32, 24};  // So that the sink keeps up.
+  settings.geometry.view.size = Size{128, 96};
   for (const std::string& coding : {std::string("-preset veryfast -g 30 -bf 3 "), x265}) {
     ffmpeg("-f lavfi -i testsrc2=s=1920x1440:d=2.4 " + coding + "part.mp4");
     ffmpeg("-stream_loop 7 -i part.mp4 -c copy whole.mp4");
     ffmpeg("-ss 0.5 -i whole.mp4 -c copy in.mp4");
     const std::size_t logged = log().size();
-    expect_same_as_software("in.mp4");
+    expect_same_as_software("in.mp4", "mjpeg");  // For this encoder, all sessions start at once.
     EXPECT_THAT(log().substr(logged), HasSubstr("sessions"));
   }
   logger().set_level(spdlog::level::info);

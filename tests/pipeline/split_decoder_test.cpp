@@ -2,6 +2,10 @@
 
 #include "pipeline/capture/split_decoder.h"
 
+extern "C" {
+#include <libavutil/intreadwrite.h>
+}
+
 #include <atomic>
 
 #include "pipeline/capture/demuxer.h"
@@ -34,7 +38,6 @@ class WatchedSession : public FfmpegDecoder {
     if (!frame) return nullptr;
     ++seen_.frames;
     set_on_device(*frame, seen_.poses_as_gpu);
-    if (seen_.poses_as_gpu) std::this_thread::sleep_for(std::chrono::milliseconds(2));
     return frame;
   }
 
@@ -48,7 +51,7 @@ class SplitDecoding : public FileFixture {
 
   // A line for each frame and each complaint. Without a plan, one decoder does it all.
   std::vector<std::string> decode(const std::string& name, const std::optional<SplitPlan>& plan) {
-    Demuxer demuxer(path() / name, std::nullopt, {}, [](const AVFormatContext&) {});
+    Demuxer demuxer(path() / name, settings, {}, [](const AVFormatContext&) {});
     const AVStream& video = demuxer.video();
     const ParametersPtr parameters = new_parameters();
     avcodec_parameters_copy(parameters.get(), video.codecpar);
@@ -61,8 +64,9 @@ class SplitDecoding : public FileFixture {
     for (bool has_ended = false; !has_ended;) {
       const PacketPtr packet = demuxer.read();
       has_ended = packet == nullptr;
+      if (packet) before_packet(*packet);
       decoder->send(packet.get());
-      while (const FramePtr frame = decoder->receive()) {
+      while (const FramePtr frame = receive(*decoder)) {
         if (!decoder->take_complaint().empty()) lines.emplace_back("damage");
         lines.push_back(summary(*frame));
         after_frame(std::ssize(lines));
@@ -71,12 +75,27 @@ class SplitDecoding : public FileFixture {
     return lines;
   }
 
+  // By this plan's clock, each call for a frame takes a second, and other time passes only where a test adds it.
+  SplitPlan on_demand(int sessions, std::size_t frames_ahead) {
+    return {
+        .sessions = sessions, .frames_ahead = frames_ahead, .on_demand = true, .device_only = true, .clock = [this] {
+          return std::exchange(now, now + std::exchange(coming_wait_, 0));
+        }};
+  }
+
   static inline const std::string long_bars = "-f lavfi -i testsrc2=s=160x120:r=25:d=4 ";
-  static constexpr SplitPlan eager{.sessions = 3, .frames_ahead = 30};
+  static inline const SplitPlan eager{.sessions = 3, .frames_ahead = 30};
   SessionWatch watch;
   std::function<void(std::ptrdiff_t)> after_frame = [](std::ptrdiff_t) {};
+  std::function<void(AVPacket&)> before_packet = [](AVPacket&) {};
+  double now = 0;
 
  private:
+  FramePtr receive(Decoder& decoder) {
+    coming_wait_ = 1;
+    return decoder.receive();
+  }
+
   static std::string summary(const AVFrame& frame) {
     std::string luma;
     for (int y = 0; y < frame.height; ++y) luma += bytes_of(frame.data[0] + y * frame.linesize[0], frame.width);
@@ -85,6 +104,7 @@ class SplitDecoding : public FileFixture {
   }
 
   FrameRing ring_;
+  double coming_wait_ = 0;
 };
 
 struct SplitCase {
@@ -142,7 +162,11 @@ TEST_F(SplitDecoding, AParameterSetThatIsSentOnceIsNeverLeftBehind) {
 }
 
 TEST_F(SplitDecoding, DamageIsReportedAtItsFrame) {
-  ffmpeg(long_bars + "-g 12 -bf 0 -bsf:v noise=amount=50*eq(n\\,53) in.mp4");
+  ffmpeg(long_bars + "-g 12 -sc_threshold 0 -bf 0 -x264-params slices=2 in.mp4");
+  // Frame 53 loses its second slice. In MP4, each begins with its length.
+  before_packet = [](AVPacket& packet) {
+    if (packet.pts == 53 * packet.duration) av_shrink_packet(&packet, 4 + AV_RB32(packet.data));
+  };
   std::vector<std::string> serial = decode("in.mp4", std::nullopt);
   std::vector<std::string> split = decode("in.mp4", eager);
   ASSERT_EQ(serial.at(53), "damage");
@@ -165,13 +189,13 @@ TEST_F(SplitDecoding, FewFramesWaitForASlowCaller) {
 
 TEST_F(SplitDecoding, MoreSessionsStartOnlyForACallerThatWaitsForDeviceFrames) {
   ffmpeg("-f lavfi -i testsrc2=s=160x120:r=25:d=8 -g 12 in.mp4");
-  const SplitPlan plan{.sessions = 3, .frames_ahead = 30, .on_demand = true, .device_only = true};
+  const SplitPlan plan = on_demand(3, 30);
   decode("in.mp4", plan);
   EXPECT_EQ(watch.restarts, 0);
   watch.poses_as_gpu = true;
   decode("in.mp4", plan);
   EXPECT_GT(watch.restarts.exchange(0), 0);
-  after_frame = [](std::ptrdiff_t) { std::this_thread::sleep_for(std::chrono::milliseconds(8)); };
+  after_frame = [this](std::ptrdiff_t) { now += 4; };
   decode("in.mp4", plan);
   EXPECT_EQ(watch.restarts, 0);
 }
@@ -179,11 +203,9 @@ TEST_F(SplitDecoding, MoreSessionsStartOnlyForACallerThatWaitsForDeviceFrames) {
 TEST_F(SplitDecoding, ABriefWaitStartsOnlyAFewSessions) {
   ffmpeg("-f lavfi -i testsrc2=s=160x120:r=25:d=8 -g 12 in.mp4");
   watch.poses_as_gpu = true;
-  after_frame = [](std::ptrdiff_t taken) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(taken < 30 ? 0 : 8));
-  };
-  decode("in.mp4", SplitPlan{.sessions = 21, .frames_ahead = 2100, .on_demand = true, .device_only = true});
-  EXPECT_LE(watch.sessions, 4);
+  after_frame = [this](std::ptrdiff_t taken) { now += taken < 30 ? 0 : 4; };
+  decode("in.mp4", on_demand(21, 2100));
+  EXPECT_LE(watch.sessions, 2);
 }
 
 TEST_F(SplitDecoding, ASessionsFailureReachesTheCaller) {

@@ -35,7 +35,7 @@ class LiveSource {
   const LiveDecoder::Deliver on_frame_;
   const std::function<void(const AVPacket&)> on_sound_;
 
-  Timeline timeline_;
+  LiveTimeline timeline_;
   InputStreams streams_;  // Of the connection that gave the first frame.
   SourceInfo info_;
   std::int64_t frame_period_ = 0;

@@ -105,7 +105,7 @@ void StreamInput::describe_container() {
   expect_answer(probe_seconds);
   AVStream* film = nullptr;
   try {
-    film = &find_film(*container_, name_);
+    film = &find_film(*container_, setup_.settings, name_);
   } catch (const Error&) {
     check_result(0, "read");
     throw;

@@ -20,18 +20,18 @@ std::int64_t whole_microseconds(double seconds) { return std::llround(seconds * 
 
 }  // namespace
 
-void Timeline::begin_connection(double now, std::int64_t frame_period) {
+void LiveTimeline::begin_connection(double now, std::int64_t frame_period) {
   connected_ = now;
   frame_period_ = frame_period;
   offset_.reset();
 }
 
-std::int64_t Timeline::time_after_pause(double until) const {
+std::int64_t LiveTimeline::time_after_pause(double until) const {
   if (!latest_) return 0;
   return *latest_ + std::min(std::max(whole_microseconds(until - last_arrival_), frame_period_), longest_gap);
 }
 
-void Timeline::place_video(AVPacket& packet, double now) {
+void LiveTimeline::place_video(AVPacket& packet, double now) {
   const bool has_time = packet_time(packet) != AV_NOPTS_VALUE;
   if (!has_time && offset_) {
     packet.pts = packet.dts = last_ + std::max<std::int64_t>(1, whole_microseconds(now - last_arrival_)) - *offset_;
@@ -56,7 +56,7 @@ void Timeline::place_video(AVPacket& packet, double now) {
   latest_ = std::max({latest_.value_or(0), last_, std::min(packet.pts, last_ + longest_step_ahead)});
 }
 
-bool Timeline::place_sound(AVPacket& packet) {
+bool LiveTimeline::place_sound(AVPacket& packet) {
   if (!offset_ || packet.pts == AV_NOPTS_VALUE) return false;
   shift_packet(packet, *offset_);
   if (std::ssize(last_sound_) <= packet.stream_index) last_sound_.resize(packet.stream_index + 1, AV_NOPTS_VALUE);

@@ -9,7 +9,7 @@ namespace undistort {
 
 // One clock, in microseconds from the first frame, across all the connections to a source and all the jumps of its own
 // clock. Sound moves with the video, which keeps the two in step.
-class Timeline {
+class LiveTimeline {
  public:
   // A connection was made at this time, in steady seconds, with this nominal frame period.
   void begin_connection(double now, std::int64_t frame_period);
