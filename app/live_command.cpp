@@ -41,13 +41,14 @@ int announce(const LiveReport& report) {
   const RunStats& stats = report.stats;
   show_status_line("");
   logger().info("{} frames in {:.1f} s, {}", stats.frames, stats.seconds, describe_live(report, stats.fps()));
+  for (const std::string& shortfall : report.shortfalls) logger().warn("{}", shortfall);
   const auto failed =
       std::ranges::count_if(report.outputs, [](const OutputReport& output) { return !output.failure.empty(); });
   if (failed == std::ssize(report.outputs)) {
     logger().error("every output has failed");
     return exit_failed;
   }
-  return failed > 0 || report.has_damaged_file ? exit_damaged : exit_complete;
+  return failed > 0 || !report.shortfalls.empty() ? exit_damaged : exit_complete;
 }
 
 int run_with_status(const LiveSettings& settings) {

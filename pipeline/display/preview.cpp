@@ -8,7 +8,7 @@ namespace undistort {
 
 Preview::Preview(const std::filesystem::path& input, const GeometrySettings& geometry,
                  const std::function<void()>& quit)
-    : output_("window",
+    : output_("window", {pace_},
               [&](const std::stop_token& /*unblock*/) { return std::make_unique<WindowSink>(input, geometry, quit); }) {
 }
 

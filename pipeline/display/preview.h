@@ -19,6 +19,7 @@ class Preview {
  private:
   std::shared_ptr<Optics> optics_;
   double next_due_ = 0;
+  SourcePace pace_;  // Keeps nothing, so the window never holds the file back.
   LiveOutput output_;
 };
 

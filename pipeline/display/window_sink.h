@@ -12,7 +12,7 @@ class WindowSink : public LiveSink {
  public:
   WindowSink(const std::filesystem::path& source, GeometrySettings geometry, std::function<void()> quit);
 
-  Traits traits() const override { return {}; }
+  Traits traits() const override { return {.shows_at_once = true}; }
   void prepare(const Shot& /*first*/) override {}
   Corrected correct(const Shot& shot) override;
   void write(const Shot& shot, Picture picture) override;

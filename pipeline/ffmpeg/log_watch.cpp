@@ -51,7 +51,8 @@ void on_ffmpeg_log(void* context, int tinted_level, const char* format, va_list 
   // Whole, since a URL that is cut short no longer shows where its password is.
   char* formatted = nullptr;
   if (vasprintf(&formatted, format, arguments) < 0) return;
-  const std::string text = hide_url_secrets(std::unique_ptr<char, decltype(&std::free)>(formatted, std::free).get());
+  const std::unique_ptr<char, decltype(&std::free)> whole(formatted, std::free);
+  const std::string text = hide_remembered_secrets(hide_url_secrets(formatted));
   std::string_view message = text;
   message = message.substr(0, message.find('\n'));
   message = message.substr(0, message.find_last_not_of(". ") + 1);

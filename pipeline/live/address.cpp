@@ -54,7 +54,10 @@ Address::Address(const std::string& text) : name_(text) {
   if (!std::string_view(scheme_end, text.end()).starts_with("://")) {
     // It would be shown, and could become a file's name.
     const bool is_relative = !text.starts_with('/') && !text.starts_with("./");
-    if (text.find("://") != text.npos || (is_relative && text.find('@', text.find(':')) != text.npos)) {
+    const bool lacks_slash =
+        is_named(std::string(text.begin(), scheme_end).c_str(), "rtsp,rtsps,rtmp,rtmps,srt,udp,tcp,http,https") &&
+        (text.find(":/") != text.npos || std::string_view(scheme_end, text.end()).starts_with("//"));
+    if (text.find("://") != text.npos || lacks_slash || (is_relative && text.find('@', text.find(':')) != text.npos)) {
       throw UsageError(
           "a source or an output looks like a mistyped URL; begin it as rtsp://, or a file's name with ./");
     }
@@ -70,6 +73,8 @@ Address::Address(const std::string& text) : name_(text) {
   std::transform(text.begin(), scheme_end, std::back_inserter(scheme_),
                  [](unsigned char letter) { return std::tolower(letter); });
   url_ = without_spaces(scheme_ + text.substr(scheme_.size()), is("srt,udp,tcp"));
+  remember_url_secrets(text);
+  remember_url_secrets(url_);
   std::array<char, 256> host{};
   av_url_split(nullptr, 0, nullptr, 0, host.data(), host.size(), &port_, nullptr, 0, url_.c_str());
   host_ = host.data();

@@ -18,6 +18,8 @@ class Address {
   Kind kind() const { return kind_; }
   // For messages and statistics. It holds no secret.
   const std::filesystem::path& name() const { return name_; }
+  // For a URL whose name would be that of another.
+  void add_to_name(const std::string& words) { name_ += words; }
   // Unless it is on the network.
   const std::filesystem::path& path() const { return name_; }
 

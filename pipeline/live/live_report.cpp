@@ -9,13 +9,14 @@
 namespace undistort {
 namespace {
 
-constexpr std::array<std::pair<const char*, std::int64_t DropCounts::*>, 6> drop_causes{{
+constexpr std::array<std::pair<const char*, std::int64_t DropCounts::*>, 7> drop_causes{{
     {"source", &DropCounts::source},
     {"undecodable", &DropCounts::undecodable},
     {"slow_decoder", &DropCounts::slow_decoder},
     {"wrong_size", &DropCounts::wrong_size},
     {"slow_output", &DropCounts::slow_output},
     {"output_down", &DropCounts::output_down},
+    {"file_lost", &DropCounts::file_lost},
 }};
 
 }  // namespace
@@ -43,11 +44,12 @@ std::string live_stats_json(const LiveReport& report) {
   json["damaged"] = report.damaged;
   json["reconnections"] = report.reconnections;
   json["reloads"] = report.reloads;
+  json["shortfalls"] = report.shortfalls;
   for (const OutputReport& output : report.outputs) {
     const Json own = Json::parse(stats_json(output.stats));
     json["outputs"].push_back({{"name", output.name},
                                {"frames", output.stats.frames},
-                               {"dropped", output.dropped_as_slow + output.dropped_while_down},
+                               {"dropped", output.dropped_as_slow + output.dropped_while_down + output.lost_with_files},
                                {"latency_ms", own["latency_ms"]},
                                {"stage_ms", own["stage_ms"]},
                                {"failure", output.failure.empty() ? Json() : Json(output.failure)}});

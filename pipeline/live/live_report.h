@@ -12,7 +12,10 @@ struct OutputReport {
   RunStats stats;  // Its frames, delays and stages.
   std::int64_t dropped_as_slow = 0;
   std::int64_t dropped_while_down = 0;
+  std::int64_t dropped_at_end = 0;  // Those of either kind that were still queued when it ended.
+  std::int64_t lost_with_files = 0;
   std::string failure;  // Why it is down, if it is.
+  std::string loss;     // What it had written and has since lost.
 };
 
 // Frames by the cause of their loss. One that two outputs miss counts twice.
@@ -23,6 +26,7 @@ struct DropCounts {
   std::int64_t wrong_size = 0;  // The calibration does not fit what the source has changed to.
   std::int64_t slow_output = 0;
   std::int64_t output_down = 0;
+  std::int64_t file_lost = 0;  // Recorded to a file that was then deleted or replaced.
 
   std::int64_t total() const;
   // "3 dropped (slow output 2, source 1)".
@@ -38,7 +42,8 @@ struct LiveReport {
   std::int64_t reloads = 0;
   std::vector<OutputReport> outputs;
   bool is_connected = false;
-  bool has_damaged_file = false;  // The source was a file or a pipe, ran to its end, and was damaged.
+  // At the end, a line for each way in which the result falls short, other than an output that is down.
+  std::vector<std::string> shortfalls;
 };
 
 std::string live_stats_json(const LiveReport& report);

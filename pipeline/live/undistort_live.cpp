@@ -23,7 +23,7 @@ namespace undistort {
 namespace {
 
 constexpr double watch_period = 0.1;
-// Seconds that outputs get for what is queued: a recording's backlog, or what an interruption can spare.
+// Seconds that outputs get for what is queued: those that may drop frames, and all after an interruption.
 constexpr double grace_at_end = 2;
 constexpr double grace_on_stop = 0.25;
 constexpr double grace_after_cut = 0.4;
@@ -41,6 +41,20 @@ void check_live_settings(const LiveSettings& settings) {
     records |= address.kind() == Address::Kind::file && !is_null_output(address.path());
   }
   if (settings.segment && !records) throw UsageError("--segment needs a file to record to");
+}
+
+// Paths are hidden, so URLs on one server are told apart by their place among the outputs.
+std::vector<Address> output_addresses(const LiveSettings& settings) {
+  std::vector<Address> addresses(settings.outputs.begin(), settings.outputs.end());
+  std::multiset<std::string> names{Address(settings.source).name()};
+  for (const Address& address : addresses) names.insert(address.name());
+  int number = 0;
+  for (Address& address : addresses) {
+    ++number;
+    if (address.kind() != Address::Kind::network || names.count(address.name()) == 1) continue;
+    address.add_to_name(fmt::format(" (output {})", number));
+  }
+  return addresses;
 }
 
 std::vector<std::filesystem::path> live_inputs(const LiveSettings& settings, const Corrector& corrector) {
@@ -84,20 +98,67 @@ class LiveRun {
     }
     capture.wait();
     ended_ = steady_seconds();
+    source_fault_ = source_fault(*ended_);
     const bool have_ended = end_outputs();
     capture.get();
     if (!have_ended && control_.on_stuck) control_.on_stuck(conclude());
     for (LiveOutput& output : outputs_) output.finish();
-    if (frames_ == 0 && !control_.stop.stop_requested() && !was_quit_ && has_outputs_left_) {
+    if (frames_ == 0 && !is_interrupted() && has_outputs_left_) {
       throw Error(address_.name().string() + ": has sent no frame within --duration");
     }
     return conclude();
   }
 
  private:
+  bool is_interrupted() const { return control_.stop.stop_requested() || was_quit_; }
+
+  // Why the source is of no use at this time, or "".
+  std::string source_fault(double now) const {
+    if (!has_outputs_left_) return "";
+    if (frames_ == 0) return "has sent no frame";
+    if (!source_.is_connected()) return "was down at the end";
+    if (!size_fits_) return "ended with frames that the calibration does not fit";
+    // A replay pauses wherever its frames do.
+    if (pace_.is_replay() && counts_.damaged == damaged_at_last_frame_) return "";
+    // A pipe has no timeout, and its writer may have been interrupted first.
+    const double timeout = settings_.network.timeout;
+    const double usual = !is_interrupted()                        ? 1
+                         : address_.kind() == Address::Kind::pipe ? timeout
+                                                                  : std::min(timeout, 2.0);
+    const double silence = now - last_frame_at_;
+    const bool was_ended = is_interrupted() || is_overdue_;
+    if (!was_ended || silence < usual + 2 / av_q2d(source_.info().frame_rate)) return "";
+    return fmt::format("gave no frame in the last {:.1f} s", silence);
+  }
+
+  std::vector<std::string> shortfalls(const LiveReport& report) const {
+    std::vector<std::string> lines;
+    const auto add = [&](const std::string& name, const std::string& what) { lines.push_back(name + ": " + what); };
+    const std::string source = is_standard_stream(address_.name()) ? "standard input" : address_.name();
+    if (!source_fault_.empty()) add(source, source_fault_);
+    if (source_.is_stored_or_piped()) {
+      if (report.damaged > 0 && !is_interrupted()) add(source, "is damaged");
+      if (wrong_size_ > 0 && size_fits_)
+        add(source, fmt::format("{} frames did not fit the calibration", wrong_size_.load()));
+    }
+    const bool was_stored_pipe = source_.is_stored_or_piped() && pace_.was_ever_ahead() && !is_interrupted();
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      const OutputReport& own = report.outputs[i];
+      if (!own.loss.empty()) lines.push_back(own.loss);
+      const bool is_recording = outputs_[i].is_recording();
+      if (!is_recording && !was_stored_pipe) continue;
+      // An interruption only ends it sooner. Only a recording is expected to be there all the time.
+      const std::int64_t missed = report.drops.slow_decoder + own.dropped_as_slow +
+                                  (is_recording ? own.dropped_while_down : 0) -
+                                  (is_interrupted() ? own.dropped_at_end : 0);
+      if (missed > 0) add(own.name, fmt::format("lacks {} of the source's frames", missed));
+    }
+    return lines;
+  }
+
   LiveReport conclude() {
     LiveReport report = report_with(overall_);
-    report.has_damaged_file = source_.is_stored_or_piped() && report.damaged > 0 && !control_.stop.stop_requested();
+    report.shortfalls = shortfalls(report);
     if (settings_.stats.empty() || std::exchange(has_written_stats_, true)) return report;
     if (is_standard_stream(settings_.stats)) {
       std::cout << live_stats_json(report) << std::flush;
@@ -115,12 +176,15 @@ class LiveRun {
       overall_.add_frame(costs, delay_ms);
       recent_.add_frame(costs, delay_ms);
     };
-    for (const std::string& text : settings_.outputs) {
-      const Address& address = output_addresses_.emplace_back(text);
+    // An output that has no reader yet must not hold the others back for ever.
+    const bool is_alone = settings_.outputs.size() + (settings_.display ? 1 : 0) == 1;
+    const LiveOutput::Supply supply{
+        pace_, is_alone ? std::numeric_limits<double>::infinity() : settings_.network.timeout, end_.get_token()};
+    for (const Address& address : output_addresses_) {
       const auto make_sink = [&](std::stop_token unblock) {
         return make_live_sink({address, settings_, rules_, source_.info(), std::move(unblock)});
       };
-      outputs_.emplace_back(address.name(), make_sink, count);
+      if (outputs_.emplace_back(address.name(), supply, make_sink, count).is_recording()) pace_.expect_recording();
     }
     if (!settings_.display) return;
     const auto quit = [this] {
@@ -130,7 +194,7 @@ class LiveRun {
     const auto make_window = [&](const std::stop_token& /*unblock*/) {
       return std::make_unique<WindowSink>(address_.name(), settings_.geometry, quit);
     };
-    outputs_.emplace_back("window", make_window, count);
+    outputs_.emplace_back("window", supply, make_window, count);
   }
 
   // Builds the maps and the buffers that the outputs will need.
@@ -161,10 +225,19 @@ class LiveRun {
   }
 
   void take_frame(DecodedFrame decoded) {
+    if (is_past_duration_) return;
+    last_frame_at_ = std::numeric_limits<double>::infinity();
+    pass_on(std::move(decoded));
+    last_frame_at_ = steady_seconds();
+    damaged_at_last_frame_ = counts_.damaged;
+  }
+
+  void pass_on(DecodedFrame decoded) {
     if (frames_ == 0) start_outputs(decoded);
     const AVFrame& frame = *decoded.frame;
     if (settings_.duration && (frame.pts - first_time_ + 0.5 * frame_duration(frame)) * 1e-6 > *settings_.duration &&
         frames_ > 0) {
+      is_past_duration_ = true;
       end_.request_stop();
       return;
     }
@@ -202,6 +275,15 @@ class LiveRun {
     for (LiveOutput& output : outputs_) output.push_sound(packet);
   }
 
+  // The frames' own times end the run sooner, unless the source has stalled. Stored data takes as long as its outputs.
+  bool has_outlasted_duration(double now) const {
+    const double timeout = settings_.network.timeout;
+    if (!settings_.duration || pace_.is_replay()) return false;
+    if (started_ == 0) return now - created_ - timeout > *settings_.duration && now > last_frame_at_;
+    const bool is_stored = pace_.was_ever_ahead() || pace_.keeps(now);
+    return now - started_ - 0.5 > *settings_.duration && (!is_stored || now - last_frame_at_ > timeout);
+  }
+
   void supervise() {
     double last_status = steady_seconds();
     std::int64_t last_frames = 0;
@@ -209,9 +291,8 @@ class LiveRun {
       has_outputs_left_ = !std::ranges::all_of(outputs_, &LiveOutput::has_ended);
       if (!has_outputs_left_ || std::ranges::any_of(outputs_, &LiveOutput::has_engine_failure)) return;
       const double now = steady_seconds();
-      // The frames' own times end the run sooner, unless the source has stalled.
-      const double overtime = started_ > 0 ? now - started_ - 0.5 : now - created_ - settings_.network.timeout;
-      if (settings_.duration && overtime > *settings_.duration) return;
+      is_overdue_ = has_outlasted_duration(now);
+      if (is_overdue_) return;
       if (frames_ > 0 && calibration_watch_.has_settled_change()) reload();
 
       if (!control_.on_status || now - last_status < 1) continue;
@@ -251,12 +332,24 @@ class LiveRun {
 
   // False if one is stuck. Recordings get all the time that they need.
   bool end_outputs() {
+    const auto end_sound_if_cut_short = [this] {
+      if (!is_interrupted() || !(pace_.is_replay() || pace_.is_ahead())) return;
+      for (LiveOutput& output : outputs_) output.end_sound_with_frames();
+    };
+    end_sound_if_cut_short();
     for (LiveOutput& output : outputs_) output.close();
     double deadline = steady_seconds() + grace_at_end;
-    while (!std::ranges::all_of(outputs_, &LiveOutput::has_ended) && steady_seconds() < deadline) {
-      if (control_.stop.stop_requested() || was_quit_) deadline = std::min(deadline, steady_seconds() + grace_on_stop);
+    while (!std::ranges::all_of(outputs_, &LiveOutput::has_ended)) {
+      const double now = steady_seconds();
+      if (is_interrupted()) {
+        deadline = std::min(deadline, now + grace_on_stop);
+      } else if (std::ranges::any_of(outputs_, &LiveOutput::is_awaited)) {
+        deadline = now + grace_at_end;
+      }
+      if (now > deadline) break;
       sleep_unless_stopped(0.005, {});
     }
+    end_sound_if_cut_short();
     for (LiveOutput& output : outputs_) output.cut_off();
     deadline = steady_seconds() + grace_after_cut;
     while (!std::ranges::all_of(outputs_, &LiveOutput::has_ended)) {
@@ -279,6 +372,7 @@ class LiveRun {
       const OutputReport& own = report.outputs.emplace_back(output.report());
       report.drops.slow_output += own.dropped_as_slow;
       report.drops.output_down += own.dropped_while_down;
+      report.drops.file_lost += own.lost_with_files;
     }
     RunStats& stats = report.stats;
     stats.backend = backend_name_;
@@ -311,12 +405,16 @@ class LiveRun {
   FrameRing ring_;
   SourceCounts counts_;
   LiveSource source_;
+  SourcePace& pace_ = source_.pace();
 
   // For take_frame().
   std::int64_t first_time_ = 0;
   Size checked_size_;
   std::weak_ptr<Optics> checked_optics_;
   bool size_fits_ = true;
+  bool is_past_duration_ = false;
+  std::int64_t damaged_at_last_frame_ = 0;
+  std::atomic<double> last_frame_at_ = 0;  // Infinite while a frame is being passed on.
 
   std::mutex optics_mutex_;
   std::shared_ptr<Optics> optics_;
@@ -333,9 +431,11 @@ class LiveRun {
   std::int64_t reloads_ = 0;
   std::atomic<bool> was_quit_ = false;
   bool has_outputs_left_ = true;
+  bool is_overdue_ = false;
+  std::string source_fault_;
   bool has_written_stats_ = false;
 
-  std::deque<Address> output_addresses_;
+  const std::vector<Address> output_addresses_ = output_addresses(settings_);
   std::deque<LiveOutput> outputs_;
 };
 

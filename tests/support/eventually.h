@@ -11,7 +11,7 @@ inline void pause_for(double seconds) { std::this_thread::sleep_for(std::chrono:
 
 // Whether the condition comes true in time, which is long enough for a busy machine.
 template <class Condition>
-bool eventually(Condition condition, double seconds = 30) {
+bool eventually(Condition condition, double seconds = 120) {
   for (const double deadline = steady_seconds() + seconds; !condition(); pause_for(0.01)) {
     if (steady_seconds() > deadline) return false;
   }

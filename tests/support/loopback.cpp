@@ -3,9 +3,11 @@
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <spdlog/fmt/fmt.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <fstream>
 #include <random>
 #include <stdexcept>
 #include <utility>
@@ -27,6 +29,14 @@ Socket Socket::listen() {
   throw std::runtime_error("no port is free");
 }
 
+Socket Socket::connect(int port) {
+  const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+  Socket caller(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (::connect(caller.descriptor_, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+    return Socket(-1);
+  return caller;
+}
+
 Socket::Socket(Socket&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
 
 Socket::~Socket() {
@@ -42,11 +52,22 @@ int Socket::port() const {
 
 Socket Socket::accept() const {
   pollfd wanted{.fd = descriptor_, .events = POLLIN};
-  if (poll(&wanted, 1, 20000) <= 0) throw std::runtime_error("nothing has connected");
+  if (poll(&wanted, 1, 120'000) <= 0) throw std::runtime_error("nothing has connected");
   Socket peer(accept4(descriptor_, nullptr, nullptr, SOCK_CLOEXEC));
   const int on = 1;
   setsockopt(peer.descriptor_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   return peer;
+}
+
+bool Socket::is_read_by_peer() const {
+  // The peer's line has our address as the remote one, then its state, and then its two queues.
+  const std::string ours = fmt::format("0100007F:{:04X} 01 ", port());
+  std::ifstream table("/proc/net/tcp");
+  for (std::string line; std::getline(table, line);) {
+    const std::size_t at = line.find(ours);
+    if (at != line.npos && line.compare(at + ours.size() + 9, 8, "00000000") != 0) return false;
+  }
+  return true;
 }
 
 bool write_all(int descriptor, std::string_view bytes) {

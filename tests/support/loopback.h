@@ -10,6 +10,7 @@ class Socket {
  public:
   // On a port that is free for both TCP and UDP.
   static Socket listen();
+  static Socket connect(int port);  // Its descriptor is negative if nothing listens.
   explicit Socket(int descriptor) : descriptor_(descriptor) {}
   Socket(Socket&& other) noexcept;
   Socket& operator=(Socket&&) = delete;
@@ -17,8 +18,10 @@ class Socket {
 
   int descriptor() const { return descriptor_; }
   int port() const;
-  // Waits for at most 20 s.
+  // Waits for at most two minutes.
   Socket accept() const;
+  // Whether the program at the other end has read all that was sent.
+  bool is_read_by_peer() const;
 
  private:
   int descriptor_;

@@ -4,7 +4,6 @@
 #include "cuda/trace.h"
 #include "pipeline/capture/probe.h"
 #include "pipeline/ffmpeg/timing.h"
-#include "warp/stopwatch.h"
 #include "warp/thread_pool.h"
 
 namespace undistort {
@@ -16,6 +15,9 @@ constexpr double group_patience = 0.5;
 // Past either of these, no key frame is awaited before skipping.
 constexpr double longest_backlog = 3;
 constexpr std::size_t largest_backlog = std::size_t{1} << 30;
+// Stored data is read this far ahead, which is enough to see a camera's opening burst end.
+constexpr std::size_t most_stored_packets = 250;
+constexpr std::size_t most_stored_packet_bytes = std::size_t{64} << 20;
 
 constexpr double longest_wait_for_key = 15;  // Some streams mark none.
 constexpr double complaint_interval = 10;
@@ -30,13 +32,15 @@ bool has_only_key_frames(AVCodecID codec) {
 
 }  // namespace
 
-LiveDecoder::LiveDecoder(const InputSetup& setup, InputStreams streams, InputDecoders& decoders, Deliver deliver)
+LiveDecoder::LiveDecoder(const InputSetup& setup, const SourcePace& pace, InputStreams streams, InputDecoders& decoders,
+                         Deliver deliver)
     : setup_(setup),
+      pace_(pace),
       streams_(std::move(streams)),
       decoders_(decoders),
       deliver_(std::move(deliver)),
       is_intra_only_(has_only_key_frames(streams_.video().codecpar->codec_id)),
-      awaits_key_since_(steady_seconds()) {
+      awaits_key_since_(pace_.now()) {
   const AVCodecID codec = streams_.video().codecpar->codec_id;
   if (codec == AV_CODEC_ID_RAWVIDEO) {
     uncompressed_ = open_decoder(false, true);
@@ -77,6 +81,22 @@ void LiveDecoder::skip_queue() {
   has_skipped_ = true;
 }
 
+void LiveDecoder::skip_if_late(bool is_key, double arrived) {
+  if (queue_.empty() || pace_.keeps(queued_bytes_ > largest_backlog ? arrived : queue_.front().time)) return;
+  const double backlog = arrived - queue_.front().time;
+  if (is_key && backlog > (is_intra_only_ ? picture_patience : group_patience)) {
+    skip_queue();
+  } else if (backlog > longest_backlog || queued_bytes_ > largest_backlog) {
+    skip_queue();
+    awaits_key_since_ = arrived;
+  }
+}
+
+bool LiveDecoder::is_full(double arrived) const {
+  if (queued_bytes_ > largest_backlog) return pace_.keeps(arrived);
+  return (queue_.size() >= most_stored_packets || queued_bytes_ > most_stored_packet_bytes) && pace_.is_stored(arrived);
+}
+
 void LiveDecoder::push(PacketPtr packet, double arrived) {
   // Waking a thread would take longer than this does.
   if (uncompressed_) {
@@ -85,16 +105,11 @@ void LiveDecoder::push(PacketPtr packet, double arrived) {
     }
     return;
   }
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
+  turn_ended_.wait(lock, setup_.stop, [&] { return failure_ || !is_full(arrived); });
   if (failure_) std::rethrow_exception(failure_);
   const bool is_key = is_intra_only_ || (packet->flags & AV_PKT_FLAG_KEY) != 0;
-  const double backlog = queue_.empty() ? 0 : arrived - queue_.front().time;
-  if (is_key && backlog > (is_intra_only_ ? picture_patience : group_patience)) {
-    skip_queue();
-  } else if (backlog > longest_backlog || queued_bytes_ > largest_backlog) {
-    skip_queue();
-    awaits_key_since_ = arrived;
-  }
+  skip_if_late(is_key, arrived);
   if (!is_key && awaits_key_since_ && arrived - *awaits_key_since_ < longest_wait_for_key) {
     // Those before the first picture of a connection were never ours to lose.
     if (has_skipped_) ++setup_.counts.skipped;
@@ -108,13 +123,14 @@ void LiveDecoder::push(PacketPtr packet, double arrived) {
 
 void LiveDecoder::wait_until_idle() {
   std::unique_lock lock(mutex_);
-  turn_ended_.wait(lock, [this] { return failure_ || (queue_.empty() && delivered_tickets_ == next_ticket_); });
+  turn_ended_.wait(lock, setup_.stop,
+                   [this] { return failure_ || (queue_.empty() && delivered_tickets_ == next_ticket_); });
   if (failure_) std::rethrow_exception(failure_);
 }
 
 void LiveDecoder::finish() {
   if (const std::lock_guard lock(mutex_); !is_intra_only_) {
-    queue_.push_back({.time = steady_seconds()});
+    queue_.push_back({.time = pace_.now()});
     filled_.notify_one();
   }
   wait_until_idle();
@@ -122,7 +138,7 @@ void LiveDecoder::finish() {
 
 bool LiveDecoder::is_barren() const {
   constexpr int deepest_reordering = 16;
-  return barren_packets_ > deepest_reordering && steady_seconds() - barren_since_ > setup_.settings.network.timeout;
+  return barren_packets_ > deepest_reordering && pace_.now() - barren_since_ > setup_.settings.network.timeout;
 }
 
 void LiveDecoder::serve(std::unique_ptr<Decoder> decoder) {
@@ -168,11 +184,11 @@ std::vector<DecodedFrame> LiveDecoder::decode(std::unique_ptr<Decoder>& decoder,
     decoder.reset();
     decoder = open_decoder(true, !uses_frame_threads_);
   } else if (!is_intra_only_ && packet != nullptr && (packet->flags & AV_PKT_FLAG_KEY) != 0 &&
-             steady_seconds() - arrival.time < picture_patience) {
+             pace_.now() - arrival.time < picture_patience) {
     late_groups_ = 0;
   }
 
-  const double start = steady_seconds();
+  const double start = pace_.now();
   if (!is_intra_only_ && packet != nullptr && (packet->flags & AV_PKT_FLAG_DISCARD) == 0) {
     arrivals_[packet_time(*packet)] = arrival.time;
     if (arrivals_.size() > most_frames_in_decoder) {
@@ -184,7 +200,7 @@ std::vector<DecodedFrame> LiveDecoder::decode(std::unique_ptr<Decoder>& decoder,
   decoder->send(packet);
   std::vector<DecodedFrame> frames;
   while (FramePtr frame = decoder->receive()) frames.push_back({std::move(frame), arrival.time});
-  const double decode_ms = 1000 * (steady_seconds() - start);
+  const double decode_ms = 1000 * (pace_.now() - start);
 
   if (!frames.empty()) {
     barren_packets_ = 0;
@@ -233,8 +249,8 @@ double LiveDecoder::take_arrival(const AVFrame& frame, double fallback) {
 void LiveDecoder::note_damage(const std::string& complaint) {
   ++setup_.counts.damaged;
   if (!is_intra_only_) frames_since_damage_ = 0;
-  if (steady_seconds() < next_complaint_) return;
-  next_complaint_ = steady_seconds() + complaint_interval;
+  if (pace_.now() < next_complaint_) return;
+  next_complaint_ = pace_.now() + complaint_interval;
   logger().warn("{}: damaged: {}", setup_.address.name().string(), complaint);
 }
 

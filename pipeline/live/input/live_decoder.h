@@ -9,6 +9,7 @@
 
 #include "pipeline/capture/input_decoders.h"
 #include "pipeline/live/input/live_input.h"
+#include "pipeline/live/input/source_pace.h"
 
 namespace undistort {
 
@@ -18,17 +19,19 @@ struct DecodedFrame {
   double decode_ms = 0;
 };
 
-// Decodes one connection's video on threads of its own, so that reading never waits. When it falls behind, it skips to
-// a key frame: a packet that later ones need is never dropped alone. Uncompressed frames go through at once.
+// Decodes one connection's video on threads of its own, so that reading a camera never waits. When it falls behind, it
+// skips to a key frame: a packet that later ones need is never dropped alone. It skips nothing that `pace` keeps, and
+// takes the time from there. Uncompressed frames go through at once.
 class LiveDecoder {
  public:
   using Deliver = std::function<void(DecodedFrame)>;
 
   // `deliver` is called in order, one at a time. All that is given by reference outlives the decoder.
-  LiveDecoder(const InputSetup& setup, InputStreams streams, InputDecoders& decoders, Deliver deliver);
+  LiveDecoder(const InputSetup& setup, const SourcePace& pace, InputStreams streams, InputDecoders& decoders,
+              Deliver deliver);
   ~LiveDecoder();
 
-  // These rethrow the failure of a decoder or of `deliver`.
+  // These rethrow the failure of a decoder or of `deliver`. Their waits end when the source is stopped.
   void push(PacketPtr packet, double arrived);
   void wait_until_idle();
   // Delivers all that is left.
@@ -45,12 +48,15 @@ class LiveDecoder {
 
   std::unique_ptr<Decoder> open_decoder(bool is_first, bool low_delay);
   void skip_queue();
+  void skip_if_late(bool is_key, double arrived);
+  bool is_full(double arrived) const;
   void serve(std::unique_ptr<Decoder> decoder);
   std::vector<DecodedFrame> decode(std::unique_ptr<Decoder>& decoder, const Arrival& arrival);
   double take_arrival(const AVFrame& frame, double fallback);
   void note_damage(const std::string& complaint);
 
   const InputSetup setup_;
+  const SourcePace& pace_;
   const InputStreams streams_;
   InputDecoders& decoders_;
   const Deliver deliver_;
@@ -60,7 +66,7 @@ class LiveDecoder {
 
   std::mutex mutex_;
   std::condition_variable filled_;
-  std::condition_variable turn_ended_;
+  std::condition_variable_any turn_ended_;
   std::deque<Arrival> queue_;
   std::size_t queued_bytes_ = 0;
   std::optional<double> awaits_key_since_;

@@ -64,7 +64,7 @@ class LiveInput {
   // Waits for the next packet, which may have no times. Null at the end. Throws Error if the source fails or stalls, or
   // on a request to stop.
   virtual PacketPtr read() = 0;
-  // Reading has paused while the run was set up, which is no fault of the source.
+  // Reading has paused while the run was set up or waited for its outputs, which is no fault of the source.
   virtual void resume() {}
 
  protected:

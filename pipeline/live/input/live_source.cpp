@@ -1,5 +1,7 @@
 #include "pipeline/live/input/live_source.h"
 
+#include <cmath>
+
 #include "config/log.h"
 #include "pipeline/capture/probe.h"
 #include "pipeline/ffmpeg/compat.h"
@@ -16,32 +18,10 @@ bool is_same_sound(const AVCodecParameters& a, const AVCodecParameters& b) {
          a.ch_layout.nb_channels == b.ch_layout.nb_channels;
 }
 
-// Lets a stored source's packets pass at their own rate.
-class Pacer {
- public:
-  explicit Pacer(std::int64_t frame_period) : frame_period_(frame_period) {}
-
-  // The next packet is due one frame from now.
-  void restart() { due_ = steady_seconds(); }
-
-  void wait_for(AVPacket& packet, const std::stop_token& stop) {
-    constexpr std::int64_t longest_step = 60 * AV_TIME_BASE;
-    // Matroska gives H.264 no decoding times at first.
-    const std::int64_t following = last_ != AV_NOPTS_VALUE ? last_ + frame_period_ : 0;
-    if (packet_time(packet) == AV_NOPTS_VALUE) packet.pts = packet.dts = following;
-    const std::int64_t time = packet.dts != AV_NOPTS_VALUE ? packet.dts : following;
-    const std::int64_t step = last_ != AV_NOPTS_VALUE ? av_sat_sub64(time, last_) : 0;
-    last_ = time;
-    if (due_ == 0) return;
-    due_ += (step >= 0 && step <= longest_step ? step : frame_period_) * 1e-6;
-    sleep_unless_stopped(due_ - steady_seconds(), stop);
-  }
-
- private:
-  std::int64_t frame_period_;
-  std::int64_t last_ = AV_NOPTS_VALUE;
-  double due_ = 0;  // In steady seconds; 0 until restart().
-};
+// A replay need not wait for frames that --duration will leave out, as after a long gap.
+std::int64_t replay_horizon(const LiveSettings& settings) {
+  return settings.duration ? std::llround((*settings.duration + 0.5) * AV_TIME_BASE) : INT64_MAX;
+}
 
 }  // namespace
 
@@ -87,12 +67,20 @@ std::string LiveSource::use_connection() {
   }
   // Later, a camera may answer with a picture that says it is offline.
   if (input->is_stored() && !has_started_) reconnects_ = false;
-  LiveDecoder decoder(setup_, input->streams(), decoders_, std::bind_front(&LiveSource::take_frame, this));
+  LiveDecoder decoder(setup_, pace_, input->streams(), decoders_, std::bind_front(&LiveSource::take_frame, this));
   std::string cause = read_packets(*input, decoder);
   // A camera that comes back gets its old name only if nobody holds it.
   input.reset();
-  if (!setup_.stop.stop_requested()) decoder.finish();
+  if (setup_.stop.stop_requested()) return cause;
+  pace_.end_connection();
+  decoder.finish();
   return cause;
+}
+
+SourcePace::Kind LiveSource::pace_of(const LiveInput& input) const {
+  using enum SourcePace::Kind;
+  if (input.is_stored()) return reconnects_ ? live : replay;
+  return !reconnects_ || setup_.address.is("tcp,http,https") ? unknown : live;
 }
 
 // Returns which of its streams the outputs can take.
@@ -124,21 +112,26 @@ std::vector<bool> LiveSource::adopt(const LiveInput& input) {
 std::string LiveSource::read_packets(LiveInput& input, LiveDecoder& decoder) {
   const std::vector<bool> is_usable = adopt(input);
   timeline_.begin_connection(input.began(), frame_period_);
-  Pacer pacer(frame_period_);
+  pace_.begin_connection(pace_of(input), frame_period_, !setup_.settings.rate.empty());
+  Pacer pacer(frame_period_, replay_horizon(setup_.settings));
   constexpr std::size_t most_waiting_sounds = 1000;
   std::deque<PacketPtr> sounds;  // They wait for the video to give them their time, and for the outputs.
   bool has_video = false;
   for (bool is_set_up = has_started_; !setup_.stop.stop_requested();) {
     PacketPtr packet;
+    // A wait for the outputs, or for a frame's time, is no silence of the source.
+    if (const double pause = pace_.begin_read(); pause > 0.05 && pace_of(input) != SourcePace::Kind::live)
+      input.resume();
     try {
       packet = input.read();
     } catch (const Error& failure) {
       return failure.what();
     }
+    pace_.end_read();
     if (!packet) break;
     if (packet->stream_index == 0) {
-      if (input.is_stored()) pacer.wait_for(*packet, setup_.stop);
-      const double now = steady_seconds();
+      if (input.is_stored()) sleep_unless_stopped(pacer.delay(*packet, pace_.now()), setup_.stop);
+      const double now = pace_.take(*packet);
       timeline_.place_video(*packet, now);
       decoder.push(std::move(packet), now);
       has_video = true;
@@ -153,7 +146,6 @@ std::string LiveSource::read_packets(LiveInput& input, LiveDecoder& decoder) {
       is_set_up = has_started_;
       if (!is_set_up) continue;
       input.resume();
-      pacer.restart();
     }
     for (; has_video && !sounds.empty(); sounds.pop_front()) {
       if (timeline_.place_sound(*sounds.front())) on_sound_(*sounds.front());

@@ -10,7 +10,7 @@ namespace undistort {
 class LiveSource {
  public:
   // `on_frame` is called on the decoder's threads, one at a time. Reading pauses until its first call has returned, so
-  // that setting up costs no frame. `on_sound` is called on run()'s thread.
+  // that setting up costs no frame. `on_sound` is called on run()'s thread. Both may wait while pace() keeps frames.
   LiveSource(InputSetup setup, BackendStart& backend, LiveDecoder::Deliver on_frame,
              std::function<void(const AVPacket&)> on_sound);
 
@@ -20,6 +20,7 @@ class LiveSource {
   // Fixed from the first frame on, until which only on_frame may look.
   const SourceInfo& info() const { return info_; }
   // Any thread may call these.
+  SourcePace& pace() { return pace_; }
   bool is_connected() const { return is_connected_; }
   bool is_stored_or_piped() const { return !reconnects_; }
 
@@ -27,10 +28,12 @@ class LiveSource {
   // These return why the connection ended, or "" at the end of the source.
   std::string use_connection();
   std::string read_packets(LiveInput& input, LiveDecoder& decoder);
+  SourcePace::Kind pace_of(const LiveInput& input) const;
   std::vector<bool> adopt(const LiveInput& input);
   void take_frame(DecodedFrame decoded);
 
   const InputSetup setup_;
+  SourcePace pace_;
   InputDecoders decoders_;
   const LiveDecoder::Deliver on_frame_;
   const std::function<void(const AVPacket&)> on_sound_;

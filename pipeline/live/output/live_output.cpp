@@ -2,20 +2,19 @@
 
 #include "config/log.h"
 #include "cuda/trace.h"
+#include "pipeline/ffmpeg/compat.h"
 #include "pipeline/live/waiting.h"
 #include "warp/error.h"
-#include "warp/stopwatch.h"
 
 namespace undistort {
 namespace {
 
-constexpr double recording_patience = 1;
 constexpr double idle_seconds = 0.05;
 
 }  // namespace
 
-LiveOutput::LiveOutput(std::string name, const MakeSink& make_sink, OnFrame on_frame)
-    : name_(std::move(name)), on_frame_(std::move(on_frame)) {
+LiveOutput::LiveOutput(std::string name, Supply supply, const MakeSink& make_sink, OnFrame on_frame)
+    : name_(std::move(name)), supply_(std::move(supply)), on_frame_(std::move(on_frame)) {
   std::promise<void> started;
   std::future<void> outcome = started.get_future();
   thread_ = std::jthread([this, &make_sink, promise = std::move(started)]() mutable { serve(make_sink, promise); });
@@ -32,7 +31,7 @@ void LiveOutput::prepare(const Shot& first) {
 }
 
 void LiveOutput::push_sound(const AVPacket& packet) {
-  if (traits_.takes_sound && !has_ended_) queue_.push_sound(packet);
+  if (traits_.takes_sound && !has_ended_) queue_.push_sound(packet, supply_.stop);
 }
 
 void LiveOutput::close() {
@@ -53,7 +52,10 @@ void LiveOutput::finish() {
 OutputReport LiveOutput::report() const {
   const OutputQueue::Drops drops = queue_.drops();
   const std::lock_guard lock(mutex_);
-  return {name_, recorder_.summary(), drops.slow, drops.down + lost_in_failures_, failure_};
+  OutputReport own{name_,        recorder_.summary(), drops.slow, drops.down + lost_in_failures_,
+                   drops.at_end, loss_.frames,        failure_,   loss_.line};
+  own.stats.frames -= loss_.frames;
+  return own;
 }
 
 void LiveOutput::serve(const MakeSink& make_sink, std::promise<void>& started) {
@@ -65,8 +67,7 @@ void LiveOutput::serve(const MakeSink& make_sink, std::promise<void>& started) {
   }
   sink_ = sink.get();
   traits_ = sink->traits();
-  queue_.set_patience(traits_.is_recording ? recording_patience : 0);
-  queue_.set_down(true);
+  queue_.set_rules({traits_.patience, traits_.is_recording, supply_.wait_for_reader});
   started.set_value();
 
   try {
@@ -81,6 +82,7 @@ void LiveOutput::serve(const MakeSink& make_sink, std::promise<void>& started) {
       sink->finish();
     });
   }
+  const LiveSink::Loss loss = sink->loss();
   const bool has_missed_frames = queue_.drops().down > 0;
   std::unique_lock lock(mutex_);
   if (traits_.awaits_readers && !is_hopeless_) {
@@ -89,6 +91,7 @@ void LiveOutput::serve(const MakeSink& make_sink, std::promise<void>& started) {
     failure_ = name_ + ": has never connected";
     logger().error("{}", failure_);
   }
+  loss_ = loss;
   sink_ = nullptr;
   lock.unlock();
   sink.reset();
@@ -101,15 +104,21 @@ void LiveOutput::deliver_all(LiveSink& sink) {
   while (!queue_.is_finished() && !unblock_.stop_requested()) {
     const ShotPtr next = queue_.wait_for_frame(idle_seconds);
     const bool was_up = is_up_;
+    if (next && was_up && traits_.shows_at_once && supply_.pace.is_ahead()) wait_until_due(*next);
     if (next ? deliver_next(sink, *next) : attempt(sink, [&] { pass_time(sink); })) {
-      if (!was_up) up_since = steady_seconds();
+      if (!was_up) up_since = supply_.pace.now();
       continue;
     }
     if (!traits_.can_reopen || is_hopeless_) return;
     // A server that takes each connection only to drop it is not asked ten times a second.
-    if (was_up && steady_seconds() - up_since > 1) back_off.reset();
+    if (was_up && supply_.pace.now() - up_since > 1) back_off.reset();
     back_off.wait(unblock_.get_token());
   }
+}
+
+void LiveOutput::wait_until_due(const Shot& next) {
+  if (!pacer_) pacer_.emplace(frame_duration(*next.source));
+  sleep_unless_stopped(pacer_->delay(next.source->pts, supply_.pace.now()), unblock_.get_token());
 }
 
 void LiveOutput::pass_time(LiveSink& sink) {
@@ -125,11 +134,11 @@ bool LiveOutput::deliver_next(LiveSink& sink, const Shot& next) {
   const bool was_up = is_up_.exchange(true);
   if (was_up && traits_.hides_backlog) queue_.wait_for_fresh_frame();
   OutputQueue::Taken taken = queue_.take();
-  if (!was_up) queue_.set_down(false);
+  if (!was_up) queue_.set_state(OutputQueue::State::up);
 
   const Shot& shot = *taken.shot;
   Corrected corrected = sink.correct(shot);
-  const double handed_over = steady_seconds();
+  const double handed_over = supply_.pace.now();
   const bool is_written = attempt(sink, [&] {
     const TraceRange range("encode");
     sink.write(shot, {.frame = std::move(corrected.frame), .packets = std::move(taken.sound)});
@@ -138,7 +147,7 @@ bool LiveOutput::deliver_next(LiveSink& sink, const Shot& next) {
                                 .upload = corrected.times.upload.ms(),
                                 .kernel = corrected.times.kernel.ms(),
                                 .download = corrected.times.download.ms(),
-                                .encode = 1000 * (steady_seconds() - handed_over)};
+                                .encode = 1000 * (supply_.pace.now() - handed_over)};
   const double delay_ms = 1000 * (handed_over - shot.arrived);
   if (is_written && on_frame_) on_frame_(costs, delay_ms);
 
@@ -161,7 +170,7 @@ bool LiveOutput::attempt(LiveSink& sink, const std::function<void()>& step) {
     // Being cut off at the end is no failure, except for a recording, which never waits.
     const bool was_cut_off = unblock_.stop_requested() && !traits_.is_recording;
     if (!was_cut_off) {
-      queue_.set_down(true);
+      queue_.set_state(OutputQueue::State::down);
       const std::lock_guard lock(mutex_);
       is_hopeless_ = recorder_.frames() == 0 && dynamic_cast<const UsageError*>(&failure) != nullptr;
       const bool retries = traits_.can_reopen && !is_hopeless_;

@@ -29,6 +29,14 @@ class LiveSink {
     bool takes_sound = false;
     bool awaits_readers = false;  // To have none is no failure.
     bool hides_backlog = false;   // A frame that is written may still wait for its reader.
+    bool shows_at_once = false;   // Nothing holds frames until their time, so stored data must come at its own rate.
+    double patience = 0;          // Seconds that a frame may wait for it.
+  };
+
+  // What was written, and is no longer where it should be.
+  struct Loss {
+    std::string line;         // Empty if nothing is.
+    std::int64_t frames = 0;  // Those that exist nowhere.
   };
 
   virtual ~LiveSink() = default;
@@ -50,6 +58,8 @@ class LiveSink {
   virtual void finish() {}
   // After a failure.
   virtual void abandon() noexcept {}
+  // At the end.
+  virtual Loss loss() const { return {}; }
 
  protected:
   PictureFormat format_;

@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include "pipeline/ffmpeg/log_watch.h"
+#include "pipeline/live/waiting.h"
 #include "warp/error.h"
+#include "warp/stopwatch.h"
 
 namespace undistort {
 namespace {
@@ -34,6 +36,12 @@ StreamSink::StreamSink(const OutputSetup& setup)
   }
 }
 
+bool StreamSink::uses_tcp() const {
+  const Address& address = setup_.address;
+  return address.is("tcp,rtsps") ||
+         (address.is("rtsp") && setup_.settings.network.rtsp_transport == RtspTransport::tcp);
+}
+
 LiveSink::Traits StreamSink::traits() const {
   const Address& address = setup_.address;
   const bool is_pipe = address.kind() == Address::Kind::pipe;
@@ -43,7 +51,10 @@ LiveSink::Traits StreamSink::traits() const {
   return {.can_reopen = !is_pipe || is_named_pipe,
           .takes_sound = container_.audio_codec != AV_CODEC_ID_NONE,
           .awaits_readers = is_named_pipe || address.listens(true),
-          .hides_backlog = is_pipe};
+          .hides_backlog = is_pipe,
+          .shows_at_once = address.is("rtsp,rtsps,srt,udp"),
+          // The kernel holds little for a TCP reader, so frames wait here while it pauses.
+          .patience = uses_tcp() ? 0.5 : 0};
 }
 
 void StreamSink::prepare(const Shot& first) {
@@ -66,6 +77,7 @@ void StreamSink::connect(const Shot& first) {
   take_logged_error();
   AVIOContext* bytes = nullptr;
   if (address.kind() == Address::Kind::network) {
+    if (uses_tcp()) probe_.emplace();
     connection_.emplace(address, setup_.settings.network, true, setup_.unblock);
     if (!address.is("rtsp,rtsps")) bytes = &connection_->open();
   } else {
@@ -87,6 +99,28 @@ void StreamSink::open(const Shot& next) {
   if (!is_open_) return connect(next);
   // A pipe holds many small frames, which could then no longer be dropped.
   if (pipe_) pipe_->wait_until_drained();
+  if (probe_) wait_for_tcp_reader();
+}
+
+// No call waits for that, so this looks, ever less often.
+void StreamSink::wait_for_tcp_reader() {
+  connection_->expect_answer();
+  for (double pause = 0.0002;; pause = std::min(1.25 * pause, 0.01)) {
+    const std::int64_t taken = backlog_.taken();
+    const std::optional<TcpProgress> progress = probe_->look();
+    if (!progress || backlog_.has_room(*progress, steady_seconds())) return;
+    if (backlog_.taken() > taken) connection_->expect_answer();
+    connection_->check_silence();
+    if (!sleep_unless_stopped(pause, setup_.unblock)) check(AVERROR_EXIT, setup_.address.name(), "write");
+  }
+}
+
+void StreamSink::write(const Shot& /*shot*/, Picture picture) {
+  if (!probe_) return send(std::move(picture));
+  probe_->begin_write();
+  send(std::move(picture));
+  probe_->end_write();
+  if (const std::optional<TcpProgress> progress = probe_->look()) backlog_.note_frame(*progress, steady_seconds());
 }
 
 void StreamSink::send(Picture picture) {
@@ -103,6 +137,8 @@ void StreamSink::disconnect() noexcept {
     writer_->video().close_connection();
   }
   is_open_ = false;
+  probe_.reset();
+  backlog_ = {};
   writer_.reset();
   pipe_.reset();
   connection_.reset();

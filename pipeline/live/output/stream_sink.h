@@ -3,6 +3,7 @@
 #include "pipeline/ffmpeg/byte_stream.h"
 #include "pipeline/live/connection.h"
 #include "pipeline/live/output/live_writer.h"
+#include "pipeline/live/output/reader_backlog.h"
 
 namespace undistort {
 
@@ -15,13 +16,15 @@ class StreamSink : public LiveSink {
   Traits traits() const override;
   void prepare(const Shot& first) override;
   void open(const Shot& next) override;
-  void write(const Shot& /*shot*/, Picture picture) override { send(std::move(picture)); }
+  void write(const Shot& shot, Picture picture) override;
   void write_sound(Picture sound) override { send(std::move(sound)); }
   void finish() override;
   void abandon() noexcept override { disconnect(); }
 
  private:
+  bool uses_tcp() const;
   void connect(const Shot& first);
+  void wait_for_tcp_reader();
   void send(Picture picture);
   void disconnect() noexcept;
   template <class Work>
@@ -32,6 +35,8 @@ class StreamSink : public LiveSink {
   std::optional<Connection> connection_;
   std::optional<ByteStream> pipe_;
   std::optional<LiveWriter> writer_;
+  std::optional<TcpProbe> probe_;
+  ReaderBacklog backlog_;
   bool is_open_ = false;
 };
 

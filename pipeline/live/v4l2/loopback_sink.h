@@ -10,7 +10,7 @@ class LoopbackSink : public LiveSink {
  public:
   explicit LoopbackSink(const OutputSetup& setup);
 
-  Traits traits() const override { return {.can_reopen = true}; }
+  Traits traits() const override { return {.can_reopen = true, .shows_at_once = true}; }
   void prepare(const Shot& first) override;
   void open(const Shot& first) override;
   void write(const Shot& shot, Picture picture) override;

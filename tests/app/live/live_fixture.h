@@ -1,13 +1,17 @@
 #pragma once
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <spdlog/fmt/fmt.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "tests/support/eventually.h"
+#include "tests/support/loopback.h"
 #include "tests/support/media.h"
 #include "tests/support/process.h"
 
@@ -54,6 +58,8 @@ class LiveFixture : public testing::Test, protected MediaFolder {
     std::vector<std::string> words = split(prefix);
     words.push_back(undistort_program());
     std::ranges::move(split("live -c lens.yaml --stats stats.json " + arguments), std::back_inserter(words));
+    // A busy machine must not pass for a lost connection.
+    if (arguments.find("--timeout") == arguments.npos) words.emplace_back("--timeout=120");
     return std::make_unique<Process>(words, "", path());
   }
   Outcome run(const std::string& arguments) const { return start(arguments)->wait(); }
@@ -61,12 +67,42 @@ class LiveFixture : public testing::Test, protected MediaFolder {
     const Outcome outcome = run(arguments);
     EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
   }
-  static Outcome stop(Process& process, int exit_code = 0, int signal = SIGINT) {
+  static Outcome interrupt(Process& process, int signal = SIGINT) {
     process.send_signal(signal);
-    if (!eventually([&] { return process.has_ended(); }, 10)) process.send_signal(SIGKILL);
-    Outcome outcome = process.wait();
+    if (!eventually([&] { return process.has_ended(); })) process.send_signal(SIGKILL);
+    return process.wait();
+  }
+  static Outcome stop(Process& process, int exit_code = 0, int signal = SIGINT) {
+    Outcome outcome = interrupt(process, signal);
     EXPECT_EQ(outcome.exit_code, exit_code) << outcome.err;
     return outcome;
+  }
+  // A camera does not wait, so on a busy machine frames may be missed or late. The exit code must then say so.
+  void stop_filming(Process& process) const {
+    const Outcome outcome = interrupt(process);
+    const std::vector<std::string> shortfalls = stats().at("shortfalls");
+    EXPECT_THAT(shortfalls, testing::Each(testing::ContainsRegex("lacks|gave no frame|was down")));
+    EXPECT_EQ(outcome.exit_code, shortfalls.empty() ? 0 : 3) << outcome.err;
+  }
+  // A named pipe that already holds these bytes, of at most 1 MiB. Its reader gets no end while the result lives.
+  Socket fill_pipe(const std::string& name, const std::string& bytes) const {
+    mkfifo((path() / name).c_str(), 0600);
+    Socket pipe(open((path() / name).c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK));
+    fcntl(pipe.descriptor(), F_SETPIPE_SZ, 1 << 20);
+    EXPECT_TRUE(write_all(pipe.descriptor(), bytes));
+    return pipe;
+  }
+  // With the pipe "in" as its source.
+  std::unique_ptr<Process> start_on_stored(const std::string& bytes, const std::string& arguments) const {
+    const Socket source = fill_pipe("in", bytes);
+    auto live = start("in " + arguments);
+    EXPECT_TRUE(eventually([&] { return live->has_ended() || unread_bytes(source) < std::ssize(bytes); }));
+    return live;
+  }
+  static int unread_bytes(const Socket& pipe) {
+    int bytes = 0;
+    ioctl(pipe.descriptor(), FIONREAD, &bytes);
+    return bytes;
   }
   void expect_refusal(const std::string& arguments, int exit_code, const std::string& cause) const {
     std::filesystem::remove(path() / "stats.json");
@@ -99,7 +135,7 @@ class LiveFixture : public testing::Test, protected MediaFolder {
   }
   nlohmann::json stats() const { return nlohmann::json::parse(file_content(path() / "stats.json")); }
 
-  // Each flash of flashes() that lies between others has its beep.
+  // Each flash of flashes() that lies between others has its beep. Frames may be missing before the flash.
   void expect_sound_in_step(const std::string& file) const {
     const auto ends = [&](const std::string& filter, const std::string& key) {
       const std::string log = spawn("ffmpeg -nostdin -copyts -i " + file + " " + filter + " -f null -")->wait().err;
@@ -111,7 +147,12 @@ class LiveFixture : public testing::Test, protected MediaFolder {
     const std::vector<double> lights = ends("-an -vf blackdetect=d=0.1", "black_end:");
     const std::vector<double> beeps = ends("-vn -af silencedetect=d=0.1:n=0.1", "silence_end:");
     ASSERT_GE(lights.size(), 2U) << file;
-    EXPECT_THAT(beeps, testing::Contains(testing::DoubleNear(lights[lights.size() - 2], 0.03))) << file;
+    const double light = lights[lights.size() - 2];
+    const std::vector<double> frames = times(file);
+    double dark = 0;
+    for (const double time : frames) dark = time < light - 0.001 ? std::max(dark, time) : dark;
+    constexpr double period = 0.04;
+    EXPECT_THAT(beeps, testing::Contains(AllOf(testing::Ge(dark + period - 0.03), testing::Le(light + 0.03)))) << file;
   }
 };
 

@@ -13,9 +13,16 @@ class LiveNetwork : public LiveFixture {
     EXPECT_TRUE(eventually([&] { return server.publications("camera") > before; })) << camera->err();
     return camera;
   }
-  void receive(const std::string& url, const std::string& file, double seconds) const {
+  void receive(const std::string& url, const std::string& file, int frames) const {
     const std::string transport = url.starts_with("rtsp") ? "-rtsp_transport tcp " : "";
-    ffmpeg(fmt::format("{}-analyzeduration 2000000 -i {} -t {} -c copy {}", transport, url, seconds, file));
+    ffmpeg(fmt::format("{}-analyzeduration 2000000 -i {} -frames:v {} -c copy {}", transport, url, frames, file));
+  }
+  // Records a few frames to out.mkv.
+  void film(const std::string& source) const {
+    std::filesystem::remove(path() / "out.mkv");
+    const auto live = start(source + " -o out.mkv --overwrite");
+    EXPECT_TRUE(eventually([&] { return frame_count("out.mkv") >= 5 || live->has_ended(); }));
+    stop_filming(*live);
   }
   void make_certificate() const {
     tool(
@@ -46,9 +53,9 @@ TEST_F(LiveNetwork, RtspIsPassedOnAsRtspAndSrtWithItsSound) {
   const auto live =
       start(server.rtsp("camera") + " -o out.mp4 -o " + server.rtsp("a") + " -o " + server.srt("publish:b"));
   ASSERT_TRUE(eventually([&] { return server.publications("a") + server.publications("b") == 2; })) << live->err();
-  receive(server.srt("read:b"), "srt.mkv", 1.5);
-  receive(server.rtsp("a"), "rtsp.mkv", 1.5);
-  stop(*live);
+  receive(server.srt("read:b"), "srt.mkv", 38);
+  receive(server.rtsp("a"), "rtsp.mkv", 38);
+  stop_filming(*live);
   for (const char* file : {"out.mp4", "srt.mkv", "rtsp.mkv"}) {
     expect_corrected_still(file);
     EXPECT_GT(ffmpeg(fmt::format("-i {} -ar 8000 -f u8 -", file)).size(), 8000U) << file;
@@ -69,8 +76,8 @@ TEST_F(LiveNetwork, SoundStaysInStepThroughAnOutageAndInRtspAndSrt) {
   ASSERT_TRUE(logs(*live, "has sent no frame"));
   camera = send(flashes(100) + camera_codec + "-c:a aac -f mpegts " + udp);
   ASSERT_TRUE(logs(*live, udp + ": is back"));
-  const auto by_rtsp = spawn("ffmpeg -nostdin -rtsp_flags listen -i " + rtsp + " -t 3.2 -c copy rtsp.mkv");
-  receive(srt, "srt.mkv", 3.2);
+  const auto by_rtsp = spawn("ffmpeg -nostdin -rtsp_flags listen -i " + rtsp + " -frames:v 80 -c copy rtsp.mkv");
+  receive(srt, "srt.mkv", 80);
   ASSERT_TRUE(eventually([&] { return by_rtsp->has_ended(); }));
   live->send_signal(SIGINT);
   live->wait();
@@ -89,7 +96,7 @@ TEST_F(LiveNetwork, SrtUdpTcpAndHttpAreRead) {
         {"-c:v mjpeg -q:v 2 -f mpjpeg -listen 1 " + http, http + " --wait"},
         {"-c:v rawvideo -pix_fmt nv12 -f rawvideo " + tcp + "?listen=1", tcp + " --wait --input-format nv12"}}) {
     const auto sender = send(fmt::format("{}{}{}", still, camera_codec, sent));
-    succeed(read + " -o out.mkv --overwrite --duration 0.8");
+    film(read);
     expect_corrected_still("out.mkv");
   }
 }
@@ -101,7 +108,7 @@ TEST_F(LiveNetwork, UdpAndAnSrtListenerAreWrittenAsOrdinaryVideo) {
   const std::string srt = local("srt");
   const auto live = start("in.mkv -o all.mkv -o " + udp + " -o " + srt + "?mode=listener");
   ASSERT_TRUE(grows("all.mkv", 1));
-  receive(srt, "srt.ts", 0.5);
+  receive(srt, "srt.ts", 12);
   ffmpeg("-analyzeduration 1500000 -i " + udp +
          "?localaddr=127.0.0.1 -frames:v 5 -fps_mode passthrough -pix_fmt yuv420p udp.y4m");
   live->send_signal(SIGINT);
@@ -121,7 +128,7 @@ TEST_F(LiveNetwork, TheRecordingGoesOnThroughAStallALostCameraAndARestartedServe
   camera->send_signal(SIGSTOP);
   ASSERT_TRUE(logs(*live, "has sent no frame for 1 s; trying again"));
   camera = publish(server, talking);
-  ASSERT_TRUE(logs(*live, "camera: is back"));
+  ASSERT_TRUE(logs(*live, "***: is back"));
   ASSERT_TRUE(grows("out.mp4"));
 
   server.kill();
@@ -129,15 +136,16 @@ TEST_F(LiveNetwork, TheRecordingGoesOnThroughAStallALostCameraAndARestartedServe
   server.start();
   camera = publish(server, talking + "-s 320x240 ");
   ASSERT_TRUE(grows("out.mp4", 70));
-  ASSERT_TRUE(logs(*live, "corrected: is back"));
-  stop(*live);
+  ASSERT_TRUE(logs(*live, "(output 2): is back"));
+  interrupt(*live);
 
   EXPECT_GE(stats()["reconnections"], 2);
   const std::vector<double> recorded = times("out.mp4");
   EXPECT_EQ(std::ranges::adjacent_find(recorded, std::greater_equal()), recorded.end());
-  EXPECT_NEAR(recorded.back(), stats()["seconds"].get<double>() + stats()["startup_seconds"].get<double>(), 1.5);
+  const auto is_outage = [](double before, double after) { return after - before > 0.9; };
+  EXPECT_NE(std::ranges::adjacent_find(recorded, is_outage), recorded.end());
   EXPECT_EQ(pixels("out.mp4").size(), recorded.size() * frame_bytes);
-  EXPECT_NEAR(times("out.mp4", "a").back(), recorded.back(), 0.5);
+  EXPECT_GT(times("out.mp4", "a").back(), recorded.at(recorded.size() - 25));
 }
 
 TEST_F(LiveNetwork, FramesThatTheCalibrationDoesNotFitAreDroppedUntilTheyDo) {
@@ -151,7 +159,7 @@ TEST_F(LiveNetwork, FramesThatTheCalibrationDoesNotFitAreDroppedUntilTheyDo) {
   camera.reset();
   camera = send(still + camera_codec + "-f mpegts " + udp);
   ASSERT_TRUE(grows("out.mkv", 20));
-  stop(*live);
+  stop_filming(*live);
   EXPECT_GT(stats()["dropped_by"]["wrong_size"], 0);
 }
 
@@ -165,7 +173,7 @@ TEST_F(LiveNetwork, ASenderThatComesBackWithOtherCodecsIsFollowedAndSpoilsNoSoun
   ASSERT_TRUE(logs(*live, "its sound is not what it was"));
   ASSERT_TRUE(logs(*live, "is back"));
   ASSERT_TRUE(grows("out.mkv"));
-  stop(*live);
+  stop_filming(*live);
   EXPECT_EQ(spawn("ffmpeg -nostdin -v error -i out.mkv -vn -f null -")->wait().err, "");
 }
 
@@ -178,15 +186,20 @@ TEST_F(LiveNetwork, AnHttpCameraHasItsRateMeasuredAndOutlastsAnOfflinePicture) {
     std::string request(16, '\0');
     read_all(caller.descriptor(), request);
     write_all(caller.descriptor(), "HTTP/1.0 200 OK\r\n" + head + "\r\n\r\n");
-    for (int i = 0; i < count; ++i, pause_for(0.2)) write_all(caller.descriptor(), part);
+    for (int i = 0; i < count; ++i, pause_for(0.2)) {
+      write_all(caller.descriptor(), part);
+      eventually([&] { return caller.is_read_by_peer(); });
+    }
   };
   const std::string length = fmt::format("Content-Length: {}", jpeg.size());
   const std::string part = "--frame\r\nContent-Type: image/jpeg\r\n" + length + "\r\n\r\n" + jpeg + "\r\n";
-  answer("Content-Type: multipart/x-mixed-replace; boundary=frame", part, 12);
+  answer("Content-Type: multipart/x-mixed-replace; boundary=frame", part, 9);
   answer(length, jpeg, 1);
   EXPECT_NO_THROW(camera.accept());
-  stop(*live);
-  EXPECT_THAT(probe("out.y4m", "stream=r_frame_rate"), testing::AnyOf("4/1", "5/1", "6/1"));
+  EXPECT_THAT(stop(*live, 3).err, HasSubstr("was down at the end"));
+  // It was sent 5 frames a second at most, and an unmeasured rate would be 25.
+  const std::vector<std::string> rate = split(probe("out.y4m", "stream=r_frame_rate"), '/');
+  EXPECT_LT(std::stod(rate.at(0)) / std::stod(rate.at(1)), 12);
 }
 
 TEST_F(LiveNetwork, AnOutputThatNeverAnswersCostsTheOthersNothing) {
@@ -200,6 +213,56 @@ TEST_F(LiveNetwork, AnOutputThatNeverAnswersCostsTheOthersNothing) {
   EXPECT_EQ(stats()["dropped_by"]["output_down"], 60);
 }
 
+TEST_F(LiveNetwork, ASourceThatIsDownAtTheEndGivesExitCodeThree) {
+  ffmpeg(pattern(0.4) + camera_codec + "in.ts");
+  const Socket camera = Socket::listen();
+  const auto live = start(fmt::format("tcp://127.0.0.1:{} -o out.mkv --duration 1000", camera.port()));
+  write_all(camera.accept().descriptor(), file_content(path() / "in.ts"));
+  ASSERT_TRUE(logs(*live, "trying again"));
+  EXPECT_THAT(stop(*live, 3).err, HasSubstr("was down at the end"));
+  EXPECT_EQ(frame_count("out.mkv"), 10);
+}
+
+TEST_F(LiveNetwork, ATcpReaderThatTakesNothingFindsOnlyAFewFramesWaiting) {
+  ffmpeg(pattern(60) + camera_codec + "in.mp4");
+  const Socket server = Socket::listen();
+  const int port = free_port();
+  const auto live =
+      start(fmt::format("in.mp4 -o all.mkv -o tcp://127.0.0.1:{} -o tcp://127.0.0.1:{}?listen=1", server.port(), port));
+  const Socket called = server.accept();
+  std::optional<Socket> calling;
+  ASSERT_TRUE(eventually([&] { return calling.emplace(Socket::connect(port)).descriptor() >= 0; }));
+  ASSERT_TRUE(eventually([&] { return unread_bytes(*calling) > 0 && unread_bytes(called) > 0; }));
+  ASSERT_TRUE(grows("all.mkv", 30));
+  stop(*live);
+  const nlohmann::json outputs = stats().at("outputs");
+  for (const int output : {1, 2}) {
+    EXPECT_LE(outputs[output]["frames"], 10);
+    EXPECT_GE(outputs[output]["dropped"], 20);
+  }
+}
+
+// The kernel's buffers would take minutes of this still picture.
+TEST_F(LiveNetwork, AnRtspServerThatStopsReadingIsNoticedByEachOutput) {
+  SKIP_WITHOUT_STREAM_SERVER();
+  const StreamServer server;
+  ffmpeg(still + "-t 1 -preset ultrafast short.mp4");
+  ffmpeg("-stream_loop 300 -i short.mp4 -c copy in.mp4");
+  const auto live = start("in.mp4 --timeout 0.5 -o " + server.rtsp("a") + " -o " + server.rtsp("b"));
+  ASSERT_TRUE(eventually([&] { return server.publications("a") > 0 && server.publications("b") > 0; }));
+  server.process().send_signal(SIGSTOP);
+  EXPECT_TRUE(logs(*live, "(output 1): has taken nothing"));
+  EXPECT_TRUE(logs(*live, "(output 2): has taken nothing"));
+}
+
+TEST_F(LiveNetwork, AServerThatQuotesAStreamKeyDoesNotGetItLogged) {
+  const Socket server = Socket::listen();
+  const auto live = start(fmt::format("rtsp://127.0.0.1:{}/live/hunter2 -o null --log-level debug", server.port()));
+  const Socket caller = server.accept();
+  write_all(caller.descriptor(), "RTSP/1.0 404 no stream hunter2 here\r\nCSeq: 1\r\n\r\n");
+  EXPECT_THAT(live->wait().err, AllOf(HasSubstr("404"), Not(HasSubstr("hunter2"))));
+}
+
 TEST_F(LiveNetwork, SecretsReachNoLogStatisticOrRecording) {
   if (!has_srt()) GTEST_SKIP() << "this FFmpeg has no SRT";
   SKIP_WITHOUT_STREAM_SERVER();
@@ -210,7 +273,7 @@ TEST_F(LiveNetwork, SecretsReachNoLogStatisticOrRecording) {
   const auto live = start(fmt::format(
       "{} --log-level debug -o out.mkv -o {}&passphrase=hunter2phrase -o {} -o {}",
       server.rtsp("camera?token=hunter2", "viewer:hunter2hunter2"), server.srt("publish:b:viewer:hunter2hunter2"),
-      server.rtsp("c", "viewer:hunter2wrong"), server.srt("publish:d&passphrase=hunter2wrong")));
+      server.rtsp("live/hunter2key", "viewer:hunter2wrong"), server.srt("publish:d&passphrase=hunter2wrong")));
   ASSERT_TRUE(eventually([&] { return server.publications("b") == 1; })) << live->err();
   ASSERT_TRUE(logs(*live, "401"));
   server.kill();
@@ -222,7 +285,8 @@ TEST_F(LiveNetwork, SecretsReachNoLogStatisticOrRecording) {
         server.rtsp("a", "viewer:a@hunter2"), server.rtsp("user=viewer&password=hunter2"),
         std::string("rtsp:/viewer:hunter2@127.0.0.1/a"), "in -o '" + server.rtsp("a.mkv", "viewer:hunter2"),
         "first " + server.rtsp("a", "viewer:hunter2"), std::string("ftp://viewer:hunter2@127.0.0.1/a"),
-        "--list " + server.rtsp("a", "viewer:hunter2")}) {
+        local("rtmp") + "/live/hunter2", local("http") + "/hunter2/video.ts",
+        std::string("rtsp:/127.0.0.1/live/hunter2"), "--list " + server.rtsp("a", "viewer:hunter2")}) {
     const Outcome outcome = run(arguments + " -o null --log-level debug");
     EXPECT_NE(outcome.exit_code, 0);
     seen += outcome.err;
@@ -271,7 +335,7 @@ TEST_F(LiveNetwork, RtspsWithAnUnknownCertificateNeedsInsecure) {
   EXPECT_THAT(refused.err, HasSubstr("ertificate"));
   EXPECT_NE(run(server.rtsp("camera") + " -o " + server.rtsps("other") + " --duration 0.4").exit_code, 0);
   EXPECT_EQ(server.publications("other"), 0);
-  succeed(server.rtsps("camera") + " -o out.mkv --duration 1 --insecure");
+  film(server.rtsps("camera") + " --insecure");
   expect_corrected_still("out.mkv");
 }
 

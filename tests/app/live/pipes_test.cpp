@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include "tests/app/live/live_fixture.h"
@@ -14,6 +13,11 @@ class LivePipes : public LiveFixture {
 
   LivePipes() {
     for (const char* name : {"in", "out"}) mkfifo((path() / name).c_str(), 0600);
+  }
+  std::size_t size_of_file(const char* name) const {
+    std::error_code missing;
+    const std::size_t bytes = std::filesystem::file_size(path() / name, missing);
+    return missing ? 0 : bytes;
   }
   Socket open_pipe(const char* name, int direction) const {
     return Socket(open((path() / name).c_str(), direction | O_CLOEXEC));
@@ -31,7 +35,7 @@ TEST_F(LivePipes, EachFrameComesOutBeforeTheNextGoesIn) {
     std::string taken(1 << 20, '\0');
     for (char level = 1; level < 6; ++level) {
       ASSERT_TRUE(write_all(source.descriptor(), std::string(gray_bytes, static_cast<char>(20 * level))));
-      ASSERT_TRUE(eventually([&] { return read(sink.descriptor(), taken.data(), taken.size()) > 0; }, 10))
+      ASSERT_TRUE(eventually([&] { return read(sink.descriptor(), taken.data(), taken.size()) > 0; }))
           << options << live->err();
       pause_for(0.03);
       read_all(sink.descriptor(), taken);
@@ -40,22 +44,17 @@ TEST_F(LivePipes, EachFrameComesOutBeforeTheNextGoesIn) {
   }
 }
 
+// Against this rate, the frames come too slowly to be stored ones.
 TEST_F(LivePipes, AReaderThatComesBackGetsTheNewestFrameAndTheRecordingHasAll) {
-  const auto live = start("in --input-format gray -o out --output-format rawvideo -o all.y4m");
+  const auto live = start("in --input-format gray --rate 10000 -o out --output-format rawvideo -o all.y4m");
   const Socket source = open_pipe("in", O_WRONLY);
   const Socket sink = open_pipe("out", O_RDONLY | O_NONBLOCK);
-  const auto send_frame = [&](int level) {
+  const auto unread = [&] { return static_cast<std::size_t>(unread_bytes(sink)); };
+  for (std::size_t level = 1; level <= 30; ++level) {
     write_all(source.descriptor(), std::string(gray_bytes, static_cast<char>(level)));
-  };
-  const auto unread = [&] {
-    int bytes = 0;
-    ioctl(sink.descriptor(), FIONREAD, &bytes);
-    return static_cast<std::size_t>(bytes);
-  };
-  send_frame(1);
-  ASSERT_TRUE(eventually([&] { return unread() == gray_bytes; }));
-  for (int level = 2; level <= 30; ++level, pause_for(0.01)) send_frame(level);
-  ASSERT_TRUE(eventually([&] { return frame_count("all.y4m") == 30; }));
+    ASSERT_TRUE(eventually([&] { return unread() == gray_bytes && size_of_file("all.y4m") > level * gray_bytes; }));
+    pause_for(0.002);
+  }
 
   std::string frame(gray_bytes, '\0');
   for (const char expected : {1, 30}) {
@@ -67,6 +66,42 @@ TEST_F(LivePipes, AReaderThatComesBackGetsTheNewestFrameAndTheRecordingHasAll) {
   EXPECT_EQ(stats()["outputs"][0]["frames"], 2);
   EXPECT_EQ(stats()["dropped_by"]["slow_output"], 28);
   EXPECT_EQ(stats()["dropped"], 28);
+}
+
+TEST_F(LivePipes, StoredDataWaitsForAReaderThatIsLateAndKeepsItsSound) {
+  constexpr std::size_t frames = 750;  // More than all the queues hold.
+  ffmpeg(
+      "-f lavfi -i smptebars=s=160x120:r=25:d=30 -f lavfi -i sine=d=30:r=8000 -preset ultrafast -c:a pcm_alaw in.mkv");
+  const Socket sink = open_pipe("out", O_RDONLY | O_NONBLOCK);
+  const auto live =
+      start_on_stored(file_content(path() / "in.mkv"), "-o out --output-format rawvideo --size 80x60 -o all.nut");
+  ASSERT_TRUE(eventually([&] { return frame_count("all.nut") >= 200; }));
+  EXPECT_LT(frame_count("all.nut"), frames);
+  fcntl(sink.descriptor(), F_SETFL, 0);
+  std::string all(frames * frame_bytes / 4, '\0');
+  EXPECT_TRUE(read_all(sink.descriptor(), all));
+  EXPECT_EQ(live->wait().exit_code, 0);
+  EXPECT_EQ(stats()["dropped"], 0);
+  EXPECT_EQ(frame_count("all.nut"), frames);
+  EXPECT_TRUE(ffmpeg("-i all.nut -f s16le -") == ffmpeg("-i in.mkv -f s16le -"));
+}
+
+TEST_F(LivePipes, APipeThatFallsSilentBeforeTheDurationIsOverGivesExitCodeThree) {
+  const Socket source = fill_pipe("in", std::string(gray_bytes, 'x'));
+  const Outcome outcome = run("in --input-format gray -o out.y4m --duration 0.7");
+  EXPECT_EQ(outcome.exit_code, 3);
+  EXPECT_THAT(outcome.err, HasSubstr("gave no frame in the last"));
+}
+
+TEST_F(LivePipes, FramesOfAnotherShapeGiveExitCodeThree) {
+  const std::string fitting = ffmpeg(pattern(0.2) + "-c:v mjpeg -f mjpeg -");
+  const std::string other = ffmpeg(pattern(0.2) + "-s 160x90 -c:v mjpeg -f mjpeg -");
+  for (const auto& [bytes, cause] : {std::pair{fitting + other, "ended with frames that the calibration does not fit"},
+                                     {fitting + other + fitting, "5 frames did not fit"}}) {
+    const Outcome outcome = start_on_stored(bytes, "--input-format mjpeg -o null")->wait();
+    EXPECT_EQ(outcome.exit_code, 3);
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+  }
 }
 
 TEST_F(LivePipes, ANamedPipeServesOneReaderAfterAnother) {
@@ -93,11 +128,11 @@ TEST_F(LivePipes, TheRunEndsWithItsLastOutput) {
 TEST_F(LivePipes, ContainersAndBareStreamsAreReadToTheirEnd) {
   for (const std::string format : {"-f yuv4mpegpipe", "-c:v rawvideo -pix_fmt nv12 -f nut", "-c:v mjpeg -f mjpeg",
                                    "-c:v libx264 -f h264", "-c:v libx265 -x265-params log-level=0 -f matroska"}) {
-    const auto sender = send(pattern(0.6) + format + " in");
-    succeed("in -o out.mkv --overwrite");
+    EXPECT_EQ(start_on_stored(ffmpeg(pattern(0.6) + format + " -"), "-o out.mkv --overwrite")->wait().exit_code, 0);
     const std::vector<double> recorded = times("out.mkv");
-    EXPECT_EQ(recorded.size(), 15U) << format;
+    ASSERT_EQ(recorded.size(), 15U) << format;
     EXPECT_EQ(std::ranges::adjacent_find(recorded, std::greater_equal()), recorded.end()) << format;
+    EXPECT_GE(recorded.back(), 0.55) << format;  // Not the times of their arrival.
   }
 }
 
@@ -112,18 +147,18 @@ TEST_F(LivePipes, FramesThatALossyLinkSwallowsAreCounted) {
 }
 
 TEST_F(LivePipes, SoundThatLostDatagramsHaveTornIsLeftOutAndTheRestIsKept) {
-  constexpr std::size_t datagram = 1316;
+  constexpr std::size_t packet_bytes = 188;
   for (const std::string codec : {"aac", "mp2", "ac3"}) {
     ffmpeg(fmt::format("{}-f lavfi -i sine=r=48000:d=6 -b:a 96k {}-c:a {} in.ts", pattern(6), camera_codec, codec));
     const std::string whole = file_content(path() / "in.ts");
     std::string lossy;
-    for (std::size_t i = 0; i * datagram < whole.size(); ++i) {
-      if (i * datagram < whole.size() / 4 || i % 11 != 0) lossy += whole.substr(i * datagram, datagram);
+    // After the first 100 packets of sound, every eleventh datagram of seven is lost.
+    for (std::size_t at = 0, sounds = 0; at < whole.size(); at += packet_bytes) {
+      const bool is_sound = (whole[at + 1] & 0x1f) == 1 && whole[at + 2] == 1;
+      if (!is_sound || ++sounds < 100 || sounds / 7 % 11 != 0) lossy += whole.substr(at, packet_bytes);
     }
     const auto record = [&](const std::string& bytes) {
-      const auto live = start("in -o out.mkv --overwrite");
-      write_all(open_pipe("in", O_WRONLY).descriptor(), bytes);
-      return live->wait();
+      return start_on_stored(bytes, "-o out.mkv --overwrite")->wait();
     };
     EXPECT_EQ(record(whole).exit_code, 0) << codec;
     const std::size_t all = times("out.mkv", "a").size();
@@ -149,9 +184,10 @@ TEST_F(LivePipes, ASignalEndsEveryKindOfWait) {
                                      std::string("in.mp4 -o out"), "in.mp4 -o srt" + own + "?mode=listener"}) {
     if (waiting.find("srt:") != waiting.npos && !has_srt()) continue;
     const auto live = start(waiting + " -o null --timeout 1000");
-    ASSERT_TRUE(logs(*live, "using the"));
-    pause_for(0.15);
-    stop(*live, 0, signal);
+    const bool has_source = waiting.starts_with("in.mp4");
+    ASSERT_TRUE(logs(*live, has_source ? "reading" : "using the"));
+    pause_for(0.15);  // The result is the same if it has not begun to wait.
+    stop(*live, has_source ? 0 : 3, signal);
     signal = signal == SIGINT ? SIGTERM : SIGINT;
   }
   const auto publisher = start("in.mp4 -o out.mkv --timeout 1000 -o rtsp" + server + "/a");

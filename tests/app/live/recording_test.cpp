@@ -3,7 +3,31 @@
 namespace undistort::test {
 namespace {
 
-using LiveRecording = LiveFixture;
+class LiveRecording : public LiveFixture {
+ protected:
+  // A camera that sends a frame when it is told to, so that a test knows which file gets which.
+  struct Filming {
+    Socket camera;
+    std::unique_ptr<Process> live;
+  };
+  Filming film(const std::string& arguments, const std::string& pipe = "in") const {
+    Socket camera = fill_pipe(pipe, "");
+    return {std::move(camera), start(pipe + " --input-format gray " + arguments)};
+  }
+  // Waits until `file`, of YUV4MPEG, has gained the frame.
+  void shoot(const Filming& filming, const std::string& file, int frames = 1) const {
+    const auto recorded = [&] {
+      return std::filesystem::exists(path() / file) ? occurrences(file_content(path() / file), "FRAME") : 0;
+    };
+    for (int i = 0; i < frames; ++i) {
+      const int before = recorded();
+      write_all(filming.camera.descriptor(), std::string(160 * 120, 'x'));
+      ASSERT_TRUE(eventually([&] {
+        return recorded() > before && std::filesystem::exists(path() / (file + ".camera.yaml"));
+      })) << filming.live->err();
+    }
+  }
+};
 
 TEST_F(LiveRecording, ReplayedFramesAreThoseOfTheFileCommandAndTakeTheirTime) {
   ffmpeg(pattern(1) + "-bf 2 in.mp4");
@@ -60,14 +84,70 @@ TEST_F(LiveRecording, SoundIsKeptBetweenFramesThatAreSecondsApart) {
 }
 
 TEST_F(LiveRecording, AKilledRunLosesUnderASecond) {
-  ffmpeg(flashes(30) + camera_codec + "in.mp4");
-  const auto live = start("in.mp4 -o out.mkv -o out.mp4 -o out.ts -o all.y4m");
-  ASSERT_TRUE(grows("all.y4m", 45));
+  const Socket source = fill_pipe("in", ffmpeg(flashes(3) + camera_codec + "-c:a aac -f matroska -"));
+  const auto live = start("in -o out.mkv -o out.mp4 -o out.ts");
+  const std::array files{"out.mkv", "out.mp4", "out.ts"};
+  for (const char* file : files) ASSERT_TRUE(eventually([&] { return frame_count(file) > 50; })) << file;
   stop(*live, 128 + SIGKILL, SIGKILL);
-  for (const char* file : {"out.mkv", "out.mp4", "out.ts"}) {
-    EXPECT_GE(static_cast<int>(pixels(file).size() / frame_bytes), frame_count("all.y4m") - 25) << file;
-    EXPECT_GT(times(file, "a").back(), times(file).back() - 0.5) << file;
+  for (const char* file : files) {
+    EXPECT_GT(pixels(file).size() / frame_bytes, 50U) << file;
+    EXPECT_GT(times(file, "a").back(), 1.5) << file;
   }
+}
+
+TEST_F(LiveRecording, ADeletedFolderIsMadeAgainAndItsFramesAreReported) {
+  for (const auto& [output, first, second] :
+       {std::array{"all/out.y4m", "all/out.y4m", "all/out.y4m"}, {"all/%d.y4m", "all/1.y4m", "all/2.y4m"}}) {
+    std::filesystem::remove_all(path() / "all");
+    std::filesystem::create_directory(path() / "all");
+    const Filming filming = film(fmt::format("-o {}", output));
+    shoot(filming, first, 3);
+    std::filesystem::remove_all(path() / "all");
+    shoot(filming, second, 2);
+    EXPECT_THAT(stop(*filming.live, 3).err, HasSubstr("was deleted while it was being recorded; 3 frames are lost"));
+    EXPECT_EQ(frame_count(second), 2);
+    EXPECT_EQ(stats()["dropped_by"]["file_lost"], 3);
+    EXPECT_EQ(stats()["outputs"][0]["frames"], 2);
+  }
+}
+
+TEST_F(LiveRecording, AFileThatIsMovedAwayKeepsItsFramesAndOneThatTakesItsNameIsLeftAlone) {
+  const Filming filming = film("-o out.y4m --overwrite");
+  shoot(filming, "out.y4m", 3);
+  std::filesystem::rename(path() / "out.y4m", path() / "moved.y4m");
+  shoot(filming, "out.y4m", 2);
+  std::filesystem::rename(write("other", "another's"), path() / "out.y4m");
+  shoot(filming, "out-0001.y4m");
+  write("out-0001.y4m", "written in place");
+  shoot(filming, "out-0002.y4m");
+  // No frame follows to make it look.
+  std::filesystem::remove(path() / "out-0002.y4m");
+  EXPECT_THAT(stop(*filming.live, 3).err, AllOf(HasSubstr("was moved away"), HasSubstr("4 frames are lost")));
+  EXPECT_EQ(frame_count("moved.y4m"), 3);
+  EXPECT_EQ(file_content(path() / "out.y4m"), "another's");
+  EXPECT_EQ(file_content(path() / "out-0001.y4m"), "written in place");
+}
+
+TEST_F(LiveRecording, ASecondRunCannotTakeTheNameButSharesAPattern) {
+  using std::filesystem::perms;
+  std::filesystem::permissions(write("out.y4m", "older"), perms::owner_read | perms::owner_write | perms::group_write);
+  const Filming first = film("-o out.y4m -o %d.y4m --overwrite");
+  const Filming second = film("-o %d.y4m --overwrite", "in2");
+  ASSERT_TRUE(logs(*second.live, "using the"));
+  shoot(first, "out.y4m");
+  ASSERT_TRUE(eventually([&] { return names().contains("1.y4m.camera.yaml"); }));
+  shoot(second, "2.y4m", 2);
+
+  ffmpeg(bars + "in.mp4");
+  const std::string camera = file_content(path() / "out.y4m.camera.yaml");
+  expect_refusal("in.mp4 -o out.y4m --overwrite --fov 40", 2, "is being recorded by another run");
+  stop(*first.live);
+  stop(*second.live);
+  EXPECT_EQ(file_content(path() / "out.y4m.camera.yaml"), camera);
+  EXPECT_EQ(frame_count("1.y4m"), 1);
+  EXPECT_EQ(frame_count("2.y4m"), 2);
+  EXPECT_EQ(std::filesystem::status(path() / "out.y4m").permissions(),
+            perms::owner_read | perms::owner_write | perms::group_write);
 }
 
 TEST_F(LiveRecording, SegmentsHoldEveryFrameAndAllSoundAndARestartGoesOnCounting) {

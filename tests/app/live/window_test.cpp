@@ -38,7 +38,7 @@ class LiveWindow : public LiveFixture {
   }
   // Chroma is scaled in ways of the renderer's own.
   bool comes_to_show(const cv::Mat& expected, const cv::Rect& area = {0, 0, 640, 480}) const {
-    return eventually([&] { return cv::PSNR(screenshot()(area), expected(area)) > 27; }, 15);
+    return eventually([&] { return cv::PSNR(screenshot()(area), expected(area)) > 27; });
   }
   void press(const std::string& key) const {
     tool(on_screen_ + "xdotool search --name ^undistort windowfocus --sync key " + key);

@@ -12,7 +12,7 @@ namespace {
 class LiveDecoding : public FileFixture {
  protected:
   // The numbers of the frames that came out. Each must be what a decoder that skips nothing gives.
-  std::vector<int> decode(const std::string& clip, bool is_held_up) {
+  std::vector<int> decode(const std::string& clip, bool is_held_up, SourcePace::Kind kind = SourcePace::Kind::live) {
     const std::string expected = pixels(clip);
     const Address address(path() / clip);
     const InputSetup setup{address, live_, std::nullopt, ring_, counts};
@@ -22,16 +22,19 @@ class LiveDecoding : public FileFixture {
     std::vector<int> numbers;
     std::promise<void> first_taken;
     std::promise<void> all_sent;
-    LiveDecoder decoder(setup, input->streams(), decoders, [&](DecodedFrame decoded) {
+    std::atomic<double> now = 0;
+    SourcePace pace([&] { return now.load(); });
+    pace.expect_recording();
+    pace.begin_connection(kind, 40'000, true);
+    LiveDecoder decoder(setup, pace, input->streams(), decoders, [&](DecodedFrame decoded) {
       const AVFrame& frame = *decoded.frame;
       if (numbers.empty()) first_taken.set_value();
       if (numbers.empty() && is_held_up) all_sent.get_future().wait();
       const int number = numbers.emplace_back(static_cast<int>(frame.pts / 40'000));
       EXPECT_EQ(bytes_of(frame.data[0], 160), expected.substr(number * expected.size() / 100, 160)) << number;
     });
-    const double start = steady_seconds();
     for (int i = 0; PacketPtr packet = input->read(); ++i) {
-      decoder.push(std::move(packet), start + 0.04 * i);
+      decoder.push(std::move(packet), now = 0.04 * i);
       if (i == 0) first_taken.get_future().wait();
       if (!is_held_up) decoder.wait_until_idle();
     }
@@ -57,10 +60,15 @@ TEST_F(LiveDecoding, ADecoderThatKeepsUpSkipsNothing) {
 }
 
 TEST_F(LiveDecoding, OneThatFallsBehindSkipsToAKeyFrame) {
-  ffmpeg(hundred_frames + "-tune zerolatency -g 20 in.mkv");
+  ffmpeg(hundred_frames + "-tune zerolatency -g 20 -sc_threshold 0 in.mkv");
   const std::vector<int> numbers = decode("in.mkv", true);
   ASSERT_EQ(numbers.size(), 21U);
   EXPECT_EQ(numbers[1], 80);
+}
+
+TEST_F(LiveDecoding, StoredDataIsNeverSkipped) {
+  ffmpeg(hundred_frames + "-tune zerolatency -g 20 in.mkv");
+  EXPECT_EQ(decode("in.mkv", true, SourcePace::Kind::replay).size(), 100U);
 }
 
 TEST_F(LiveDecoding, WithNoKeyFrameInSightItWaitsForOne) {
