@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <opencv2/calib3d.hpp>
 #include <opencv2/imgproc.hpp>
@@ -159,15 +160,42 @@ TEST_F(FileCommand, AConfigFileIsWholeToml) {
   expect_refusal("in.mp4 -o out.mp4 --config cut.toml", 2, "cut.toml: line 2: ");
 }
 
-TEST_F(FileCommand, AConfigFileMayHaveValuesWithoutQuotes) {
-  ffmpeg(bars + "in.mp4");
-  const std::string loose =
-      "; front\ncalibration = lens.yaml  # old\nsize=80x60\nevery = 2\nquiet\ndrop = [audio, tags]\n";
-  write("run.toml", loose);
-  EXPECT_EQ(run("in.mp4 --config run.toml -o out.mkv").err, "");
-  EXPECT_EQ(probe("out.mkv", "stream=width,nb_read_frames"), "80 5");
-  write("run.toml", loose + "output = \"take #2.mkv\"");
-  expect_refusal("in.mp4 --config run.toml", 2, "run.toml: line 1: ");
+TEST_F(FileCommand, AConfigFileThatIsNotTomlIsRefusedWithItsLineAndTheMend) {
+  for (const auto& [line, mend] :
+       std::map<std::string, std::string>{{"view = full", "quote the value"},
+                                          {"size = 80x60", "quote the value"},
+                                          {"input = rtsp://user:hunter2@127.0.0.1/a", "quote the value"},
+                                          {"rtsp://user:hunter2@127.0.0.1/a", "write key = value"},
+                                          {"overwrite = false", "remove the repeated key"},
+                                          {"default.overwrite = false", "remove the repeated key overwrite"},
+                                          {"quiet", "quiet = true"},
+                                          {"quiet = ''", "quiet is true or false"},
+                                          {"view: full", "write key = value"},
+                                          {"; front", "begin a comment with #"},
+                                          {"drop = [audio, tags]", "quote the value"},
+                                          {R"(drop = ["audio" "tags"])", "write a list as"},
+                                          {R"(output = "C:\Users\x.mp4")", "single quotes"},
+                                          {"output = 'caf\xe9.mp4'", "UTF-8"},
+                                          {"[file", "write a section as"},
+                                          {"a.b.c.d.e = 1", "hold no sections"},
+                                          {"drop = " + std::string(100'000, '['), "without lists in them"}}) {
+    write("run.toml", "overwrite = true\n" + line + "\n");
+    const Outcome outcome = run("in.mp4 -c lens.yaml -o out.mp4 --config run.toml");
+    EXPECT_EQ(outcome.exit_code, 2) << line;
+    EXPECT_THAT(outcome.err,
+                AllOf(HasSubstr("run.toml: line 2: "), HasSubstr(mend), testing::Not(HasSubstr("hunter"))));
+  }
+}
+
+TEST_F(FileCommand, AConfigFileHasALimit) {
+  const std::string job = "in.mp4 -c lens.yaml -o out.mp4 --config ";
+  expect_refusal(job + "/dev/zero", 2, "/dev/zero: is over the limit of 1 MB");
+  std::string key = "a";
+  for (int dots = 0; dots < 20'000; ++dots) key += ".a";
+  write("run.toml", key + " = 1");
+  expect_refusal(job + "run.toml", 2, "hold no sections");
+  write("run.toml", key + ".a = 1");
+  expect_refusal(job + "run.toml", 2, "20,000 dots");
 }
 
 TEST_F(FileCommand, ThePixelAspectStaysUnlessTheViewUnsqueezesThePicture) {
