@@ -1,16 +1,15 @@
 #include "pipeline/batch/manifest.h"
 
-#include <glob.h>
 #include <spdlog/fmt/fmt.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <set>
-#include <span>
 
 #include "config/document/text.h"
 #include "config/naming_errors.h"
 #include "pipeline/batch/output_names.h"
+#include "pipeline/batch/wildcards.h"
 
 namespace undistort {
 namespace {
@@ -18,6 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int max_manifest_megabytes = 8;
+constexpr std::size_t max_manifest_groups = 100'000;
 
 // The keys of a map, spelt as options are.
 std::vector<std::pair<std::string, YAML::Node>> manifest_entries(const YAML::Node& map) {
@@ -47,28 +47,25 @@ std::vector<std::string> manifest_values(const std::string& key, const YAML::Nod
   return values;
 }
 
-// A file with that very name wins.
-std::vector<fs::path> expand_wildcards(const fs::path& base, const fs::path& pattern) {
-  std::error_code unreachable;
-  if (fs::exists(base / pattern, unreachable)) return {pattern};
-  if (pattern.string().find("**") != std::string::npos) {
-    throw UsageError(pattern.string() +
-                     ": ** is not supported; name the folder, which is searched to any depth, or use a list");
+// An alias stands for all that its anchor holds, so a small file can stand for a vast one.
+void limit_expansion(const YAML::Node& groups) {
+  if (groups.size() > max_manifest_groups) throw UsageError("has over 100,000 groups; split it");
+  std::size_t bytes = 0;
+  const auto count = [&](const YAML::Node& node) {
+    bytes += 1 + node.Scalar().size();
+    if (bytes > max_manifest_megabytes << 20) throw UsageError("is larger than 8 MB once its aliases are written out");
+  };
+  for (const YAML::Node& group : groups) {
+    if (!group.IsMap()) continue;
+    for (const auto& entry : group) {
+      count(entry.first);
+      count(entry.second);
+      for (const auto& item : entry.second) {
+        if (entry.second.IsMap()) count(item.first);
+        count(entry.second.IsMap() ? item.second : item);
+      }
+    }
   }
-  const bool is_in_home = pattern.string().starts_with("~/");
-  std::string literal_base;
-  for (const char c : base.string()) literal_base += c == '/' ? std::string("/") : std::string{'\\', c};
-  glob_t found{};
-  const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
-  if (glob((is_in_home ? pattern : literal_base / pattern).c_str(), GLOB_BRACE | (is_in_home ? GLOB_TILDE_CHECK : 0),
-           nullptr, &found) != 0) {
-    throw UsageError((base / pattern).string() + ": no file has this name or fits it as a pattern");
-  }
-  std::vector<fs::path> paths;
-  for (const fs::path match : std::span(found.gl_pathv, found.gl_pathc)) {
-    paths.push_back(pattern.is_absolute() || is_in_home ? match : match.lexically_relative(base));
-  }
-  return paths;
 }
 
 bool names_a_path(const std::string& key, const std::string& value) {
@@ -76,14 +73,15 @@ bool names_a_path(const std::string& key, const std::string& value) {
   return key == "calibration" || key == "map" || key == "list" || key == "image-folder" || key == "mask-folder";
 }
 
-BatchGroup read_manifest_group(const YAML::Node& node, BatchGroup group, const ApplyOptions& apply) {
+BatchGroup read_manifest_group(const YAML::Node& node, BatchGroup group, const ApplyOptions& apply,
+                               Wildcards& wildcards) {
   GeometrySettings& geometry = group.settings.geometry;
   std::vector<std::string> words;
   for (const auto& [key, value] : manifest_entries(node)) {
     std::vector<std::string> values = manifest_values(key, value);
     if (key == "input" || key == "inputs") {
       for (const std::string& input : values) {
-        std::ranges::move(expand_wildcards(group.base, input), std::back_inserter(group.inputs));
+        std::ranges::move(wildcards.expand(group.base, input), std::back_inserter(group.inputs));
       }
     } else if (key == "output") {
       if (values.size() != 1 || !stays_inside(values[0])) {
@@ -117,10 +115,12 @@ std::vector<BatchGroup> read_manifest_groups(const YAML::Node& root, const Batch
     if (key != "version" && key != "groups") throw UsageError("'" + printable(key) + "' is not 'version' or 'groups'");
   }
   if (!root["groups"] || !root["groups"].IsSequence()) throw UsageError("a manifest needs a list of 'groups'");
+  limit_expansion(root["groups"]);
+  Wildcards wildcards;
   std::vector<BatchGroup> groups;
   for (const YAML::Node& node : root["groups"]) {
     groups.push_back(naming_errors(fmt::format("the group at line {}", node.Mark().line + 1),
-                                   [&] { return read_manifest_group(node, defaults, apply); }));
+                                   [&] { return read_manifest_group(node, defaults, apply, wildcards); }));
   }
   return groups;
 }
@@ -135,13 +135,19 @@ std::vector<BatchGroup> read_manifest(const fs::path& path, const BatchGroup& de
   blank.base = path.parent_path();
   return naming_errors(path.string(), [&] {
     const std::string text = read_bytes(path, max_manifest_megabytes);
+    // The parser takes half a kilobyte for a value.
+    if (std::ranges::count_if(text, [](char c) { return c == ',' || c == '\n' || c == '[' || c == '{'; }) > 1'000'000) {
+      throw UsageError("has over a million lines and values; name many inputs in a 'list'");
+    }
     try {
       std::vector<YAML::Node> documents = YAML::LoadAll(text);
       while (!documents.empty() && documents.back().IsNull()) documents.pop_back();
       if (documents.size() > 1) throw UsageError("has several YAML documents; put all groups into one");
       return read_manifest_groups(documents.empty() ? YAML::Node() : documents.front(), blank, apply);
     } catch (const YAML::Exception& error) {
-      throw UsageError(fmt::format("line {}: {}{}", error.mark.line + 1, printable(error.msg, 120),
+      const bool is_too_deep = error.msg == YAML::ErrorMsg::BAD_FILE;  // Such are the parser's words for it.
+      throw UsageError(fmt::format("line {}: {}{}", error.mark.line + 1,
+                                   is_too_deep ? "it is nested too deeply" : printable(error.msg, 120),
                                    text.find("\n\t") != text.npos ? "; indent with spaces, not tabs" : ""));
     }
   });
