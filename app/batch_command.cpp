@@ -126,7 +126,8 @@ void run_batch_command(const BatchSettings& settings, bool dry_run) {
   }();
   if (report.interrupted) {
     throw Error(fmt::format("{}, with {}; the same command resumes",
-                            report.disk_is_full ? "stopped by a full disk" : "interrupted", batch_summary(plan)));
+                            report.stopped_by.empty() ? "interrupted" : "stopped by " + report.stopped_by,
+                            batch_summary(plan)));
   }
   const bool is_flawed = has_bad_files(plan);
   logger().log(is_flawed ? spdlog::level::warn : spdlog::level::info, "{}, in {:.2f} s; the report is {}",

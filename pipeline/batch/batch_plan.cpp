@@ -83,14 +83,15 @@ void check_output_names(std::vector<BatchFile>& files, const fs::path& output) {
 }
 
 // The largest file goes first, each to the shard that has least so far. Files that are not used go to the first.
-void keep_shard(std::vector<BatchFile>& files, Shard shard) {
+void keep_shard(BatchPlan& plan, Shard shard) {
+  std::vector<BatchFile>& files = plan.files;
   constexpr std::int64_t bytes_for_opening = 4096;
   if (shard.count == 1) return;
   std::vector<std::size_t> order;
   for (std::size_t i = 0; i < files.size(); ++i) {
     if (!files[i].name.empty()) order.push_back(i);
   }
-  std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return files[i].bytes; });
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return files[i].identity.bytes; });
   using Share = std::pair<std::int64_t, int>;
   std::priority_queue<Share, std::vector<Share>, std::greater<>> shares;
   for (int index = 0; index < std::min<std::int64_t>(shard.count, std::ssize(order)); ++index) shares.emplace(0, index);
@@ -98,17 +99,27 @@ void keep_shard(std::vector<BatchFile>& files, Shard shard) {
   for (const std::size_t i : order) {
     const Share least = shares.top();
     shares.pop();
-    shares.emplace(least.first + files[i].bytes + bytes_for_opening, least.second);
+    shares.emplace(least.first + files[i].identity.bytes + bytes_for_opening, least.second);
     owners[i] = least.second;
   }
   std::vector<BatchFile> own;
   for (std::size_t i = 0; i < files.size(); ++i) {
-    if (owners[i] == shard.index) own.push_back(std::move(files[i]));
+    if (owners[i] == shard.index) {
+      own.push_back(std::move(files[i]));
+    } else if (!files[i].name.empty() && plan.treatments[files[i].treatment].data_set > 0) {
+      plan.other_shards_files.push_back(std::move(files[i]));
+    }
   }
   files = std::move(own);
 }
 
 }  // namespace
+
+FileOutcome FileOutcome::failed_by(const std::exception& error) {
+  return {.status = FileStatus::failed,
+          .message = error.what(),
+          .found_disk_full = dynamic_cast<const DiskFull*>(&error) != nullptr};
+}
 
 BatchPlan plan_batch(const BatchSettings& settings) {
   capture_ffmpeg_log();
@@ -137,9 +148,9 @@ BatchPlan plan_batch(const BatchSettings& settings) {
   }
   check_output_names(plan.files, settings.output);
   std::erase_if(plan.leftovers, [&](const Leftover& leftover) {
-    return settings.shard.index > 0 || std::ranges::binary_search(plan.files, leftover.name, {}, &BatchFile::name);
+    return std::ranges::binary_search(plan.files, leftover.name, {}, &BatchFile::name);
   });
-  keep_shard(plan.files, settings.shard);
+  keep_shard(plan, settings.shard);
   return plan;
 }
 

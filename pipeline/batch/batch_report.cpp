@@ -64,7 +64,9 @@ std::string report_lines(const BatchPlan& plan, const std::filesystem::path& out
     for (const std::string& camera : outcome.cameras) line["cameras"].push_back(folder + camera);
     if (outcome.frames > 0) line["frames"] = outcome.frames;
     if (outcome.seconds > 0) line["seconds"] = std::round(outcome.seconds * 1e4) / 1e4;
-    if (!outcome.message.empty()) line["message"] = outcome.message;
+    std::string message = outcome.message;
+    for (const std::string& omission : outcome.omissions) message.append(message.empty() ? "" : "; ").append(omission);
+    if (!message.empty()) line["message"] = message;
     lines.append(json_text(line)) += '\n';
   }
   return lines;
@@ -91,10 +93,13 @@ std::string batch_summary(const BatchPlan& plan) {
   for (const auto& [status, count] : counts) parts.push_back(fmt::format("{} {}", count, status_name(status)));
   const auto replaced =
       std::ranges::count_if(plan.files, [](const auto& file) { return file.is_made && file.replaces; });
-  return fmt::format(
-      "{} file{}{}{}{}{}", plan.files.size(), plan.files.size() == 1 ? "" : "s", parts.empty() ? "" : ": ",
-      fmt::join(parts, ", "), skipped_types(plan),
-      replaced > 0 ? fmt::format(", {} earlier output{} replaced", replaced, replaced == 1 ? "" : "s") : "");
+  const auto lacking =
+      std::ranges::count_if(plan.files, [](const auto& file) { return !file.outcome.omissions.empty(); });
+  std::string summary = fmt::format("{} file{}{}{}{}", plan.files.size(), plan.files.size() == 1 ? "" : "s",
+                                    parts.empty() ? "" : ": ", fmt::join(parts, ", "), skipped_types(plan));
+  if (replaced > 0) summary += fmt::format(", {} earlier output{} replaced", replaced, replaced == 1 ? "" : "s");
+  if (lacking > 0) summary += fmt::format(", {} with part of the input left out", lacking);
+  return summary;
 }
 
 bool has_bad_files(const BatchPlan& plan) {

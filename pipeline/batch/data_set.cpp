@@ -94,11 +94,11 @@ void check_data_set_options(const BatchGroup& group) {
   }
 }
 
-void add_data_set(const DataSet& set, const fs::path& folder, const BatchGroup& group, PlanBuilder& plan) {
+void add_data_set(const DataSet& set, int number, const fs::path& folder, const BatchGroup& group, PlanBuilder& plan) {
   if (set.check_output) set.check_output(plan.output() / folder);
   const auto cameras = std::make_shared<SetCameras>(set, group.settings.geometry);
   cameras->require_any_view();
-  for (const DataSet::Implied& file : set.implied) plan.add_implied(file.input, folder / file.name);
+  for (const DataSet::Implied& file : set.implied) plan.add_implied(file.input, folder / file.name, number);
   const std::string view_recipe = geometry_recipe(group.settings.geometry);
   std::string whole_recipe = view_recipe;
   const auto add = [&](const fs::path& input, const fs::path& name, MediaKind kind, std::size_t treatment) {
@@ -122,7 +122,8 @@ void add_data_set(const DataSet& set, const fs::path& folder, const BatchGroup& 
                                               .settings = settings,
                                               .corrector = [cameras, camera] { return cameras->corrector(camera); },
                                               .frame_size = cameras->frame(camera),
-                                              .has_fixed_view = true});
+                                              .has_fixed_view = true,
+                                              .data_set = number});
     }
     add(picture.input, picture.name, media_kind_of_name(picture.input), treatment->second);
     whole_recipe += picture.name.string() + '\0';
@@ -139,7 +140,8 @@ void add_data_set(const DataSet& set, const fs::path& folder, const BatchGroup& 
       return document.rewrite ? document.rewrite(cameras->views()) : read_set_file(document.input).bytes;
     };
     add(document.input, document.name, MediaKind::other,
-        plan.add_treatment({.recipe = document.rewrite ? digest(whole_recipe) : "copy", .document = content}));
+        plan.add_treatment(
+            {.recipe = document.rewrite ? digest(whole_recipe) : "copy", .document = content, .data_set = number}));
   }
 }
 
@@ -160,8 +162,9 @@ void add_data_set_group(const BatchGroup& group, PlanBuilder& plan) {
     }
     check_data_set_options(group);
     plan.protect(group.settings.geometry.view_file);
+    const int number = plan.new_data_set();  // A scene's splits count as one.
     for (const DataSet& set : sets) {
-      add_data_set(set, input.file.is_folder() ? input.name : input.name.parent_path(), group, plan);
+      add_data_set(set, number, input.file.is_folder() ? input.name : input.name.parent_path(), group, plan);
     }
   }
 }

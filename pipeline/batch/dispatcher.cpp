@@ -9,6 +9,7 @@
 #include "pipeline/batch/batch_log.h"
 #include "pipeline/batch/file_cost.h"
 #include "pipeline/batch/free_memory.h"
+#include "pipeline/batch/publisher.h"
 #include "pipeline/batch/worker.h"
 #include "pipeline/engine.h"
 #include "warp/error.h"
@@ -20,6 +21,7 @@ namespace {
 
 struct RunningFile {
   FileCost cost;
+  double pixels = 0;  // Of a frame, as the cost assumes.
   bool is_retry = false;
   double share_done = 0;
   double silent_seconds = 0;
@@ -44,10 +46,18 @@ struct WorkerSlot {
   }
 };
 
+FileOutcome failed_by(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const std::exception& error) {
+    return FileOutcome::failed_by(error);
+  }
+}
+
 class Dispatcher {
  public:
   Dispatcher(BatchPlan& plan, const BatchSettings& settings, const OutputFolder& folder, const BatchControl& control)
-      : plan_(plan), settings_(settings), folder_(folder), control_(control), largest_frames_(plan.treatments.size()) {}
+      : plan_(plan), settings_(settings), folder_(folder), control_(control), latest_pixels_(plan.treatments.size()) {}
 
   // A GPU takes a while to let go, so all are told first.
   ~Dispatcher() {
@@ -68,11 +78,14 @@ class Dispatcher {
     start(slots_.emplace_back(WorkerSlot{engine}));
     while (progress_.files < progress_.expected_files && !report_.interrupted) {
       hand_out();
+      const auto is_busy = [](const WorkerSlot& slot) { return !slot.running.empty(); };
+      publisher_.start_if_due(control_.clock(), std::ranges::any_of(slots_, is_busy));
       listen();
       end_hung_workers();
       show_progress();
     }
-    if (report_.interrupted) stop_workers();
+    if (report_.interrupted) stop_early();
+    log_.finish();
     const RunStats timing = recorder_.summary();
     report_.stats.frames = timing.frames;
     report_.stats.stage_ms = timing.stage_ms;
@@ -93,31 +106,24 @@ class Dispatcher {
     }
     std::ranges::stable_sort(waiting_, {}, [&](std::size_t i) {
       const BatchFile& file = plan_.files[i];
-      return std::tuple(file.kind == MediaKind::other, file.kind == MediaKind::video ? -file.bytes : 0, file.treatment);
+      return std::tuple(file.kind == MediaKind::other, file.kind == MediaKind::video ? -file.identity.bytes : 0,
+                        file.treatment);
     });
     progress_.expected_files = std::ssize(waiting_);
   }
 
   void start(WorkerSlot& slot) {
+    take_published();
     slot = {slot.engine};
-    slot.process = std::make_unique<WorkerProcess>(WorkerSetup{plan_, folder_, backend_, slot.engine});
+    slot.process = std::make_unique<WorkerProcess>(
+        WorkerSetup{plan_, folder_, backend_, slot.engine, settings_.overwrite, control_.clock});
   }
 
-  // A worker may have finished files that it has not yet told of.
-  void stop_workers() {
+  // The files that are finished still take their names.
+  void stop_early() {
     for (const WorkerSlot& slot : slots_) slot.process->kill();
-    for (const WorkerSlot& slot : slots_) slot.process->end();
-    const Journals journals(folder_.path() / batch_state_folder);
-    for (const WorkerSlot& slot : slots_) {
-      for (const auto& [index, running] : slot.running) {
-        const BatchFile& file = plan_.files[index];
-        const JournalEntry* entry = journals.find(file.name);
-        if (entry == nullptr || entry->generation <= file.generation) continue;
-        if (!std::filesystem::exists(folder_.path() / file.name)) continue;
-        conclude(index, {entry->damage.empty() ? FileStatus::done : FileStatus::damaged, entry->damage, entry->cameras,
-                         entry->frames});
-      }
-    }
+    for (take_published(); !publisher_.is_idle(); take_published()) publisher_.start_if_due(control_.clock(), false);
+    show_progress();
   }
 
   // Only a worker may ask CUDA how many GPUs there are.
@@ -131,20 +137,25 @@ class Dispatcher {
     }
   }
 
-  FileCost cost_of(std::size_t index, const WorkerSlot& slot) const {
+  // A guess, unless a worker has looked. A worker sends back a file that has more, so a low guess costs no memory.
+  double pixels_of(std::size_t index) const {
+    if (const auto known = known_pixels_.find(index); known != known_pixels_.end()) return known->second;
     constexpr Size usual_frame{4000, 3000};
+    const std::size_t treatment = plan_.files[index].treatment;
+    const Size expected = plan_.treatments[treatment].frame_size.value_or(usual_frame);
+    return latest_pixels_[treatment] > 0 ? latest_pixels_[treatment] : 1.0 * expected.width * expected.height;
+  }
+
+  FileCost cost_of(std::size_t index, const WorkerSlot& slot) const {
     const BatchFile& file = plan_.files[index];
-    const Treatment& treatment = plan_.treatments[file.treatment];
-    const auto pixels = [](Size size) { return 1.0 * size.width * size.height; };
-    const double seen = largest_frames_[file.treatment];
-    const double source = seen > 0 ? seen : pixels(treatment.frame_size.value_or(usual_frame));
-    return file_cost(file, std::max(source, pixels(treatment.settings.geometry.view.size.value_or(Size{}))),
+    const Size output = plan_.treatments[file.treatment].settings.geometry.view.size.value_or(Size{});
+    return file_cost(file, std::max(pixels_of(index), 1.0 * output.width * output.height),
                      {std::max(1, cores_ / static_cast<int>(slots_.size())), slot.has_nvjpeg, settings_.jobs});
   }
 
   void send(WorkerSlot& slot, std::deque<std::size_t>& queue, const RunningFile& file) {
     slot.running[queue.front()] = file;
-    slot.process->channel().send(WorkerMessage::make, queue.front(), file.is_retry);
+    slot.process->channel().send(WorkerMessage::make, queue.front(), file.pixels);
     queue.pop_front();
   }
 
@@ -156,7 +167,7 @@ class Dispatcher {
       report_.stats.startup_seconds = steady_seconds() - start_;
     }
     const auto load = [](const WorkerSlot& slot) { return slot.is_ready ? slot.cost().load : 2; };
-    while (!suspects_.empty() || !waiting_.empty()) {
+    while ((!suspects_.empty() || !waiting_.empty()) && !publisher_.is_full()) {
       WorkerSlot& slot = *std::ranges::min_element(slots_, {}, load);
       if (!slot.is_ready) return;
       const bool is_retry = !suspects_.empty() && slot.running.empty();
@@ -167,17 +178,18 @@ class Dispatcher {
       double memory = 0;
       for (const WorkerSlot& other : slots_) memory += other.cost().memory;
       if (load(slot) + cost.load > 1 + 1e-9 || (memory > 0 && memory + cost.memory > memory_budget_)) return;
-      send(slot, queue, {cost, is_retry});
+      send(slot, queue, {cost, pixels_of(queue.front()), is_retry});
     }
   }
 
   void listen() {
-    std::vector<pollfd> watched{{control_.interrupt, POLLIN}};
+    std::vector<pollfd> watched{{control_.interrupt, POLLIN}, {publisher_.descriptor(), POLLIN}};
     for (const WorkerSlot& slot : slots_) watched.push_back({slot.process->channel().descriptor(), POLLIN});
     if (poll(watched.data(), watched.size(), 100) <= 0) return;
     report_.interrupted = watched[0].revents != 0;
+    if (watched[1].revents != 0) take_published();
     auto next = slots_.begin();
-    for (std::size_t i = 1; i < watched.size() && !report_.interrupted; ++i) {
+    for (std::size_t i = 2; i < watched.size() && !report_.interrupted; ++i) {
       const auto slot = next++;
       if (watched[i].revents == 0) continue;
       if (const std::optional<nlohmann::json> message = slot->process->channel().receive()) {
@@ -190,7 +202,7 @@ class Dispatcher {
 
   // Their files are then tried again singly, as after a crash.
   void end_hung_workers() {
-    const double now = steady_seconds();
+    const double now = control_.clock();
     // A longer step means that the whole batch was suspended.
     const double step = std::min(now - std::exchange(last_watch_, now), 0.2);
     for (WorkerSlot& slot : slots_) {
@@ -225,7 +237,13 @@ class Dispatcher {
       case WorkerMessage::made:
         count(slot, message[1], message[2], message[3], message[4]);
         slot.running.erase(message[1].get<std::size_t>());
-        return conclude(message[1], message[2]);
+        return take_made(message[1], message[2], message[5]);
+      case WorkerMessage::too_large: {
+        const std::size_t index = message[1];
+        known_pixels_[index] = latest_pixels_[plan_.files[index].treatment] = message[2];
+        (slot.running.extract(index).mapped().is_retry ? suspects_ : waiting_).push_front(index);
+        return;
+      }
       case WorkerMessage::ending:
         slot.last_words = message[1];
         slot.blames_usage = message[2];
@@ -237,8 +255,7 @@ class Dispatcher {
 
   void count(WorkerSlot& slot, std::size_t index, const FileOutcome& outcome, const RunStats& stats, double pixels) {
     if (outcome.frames == 0) return;
-    double& largest = largest_frames_[plan_.files[index].treatment];
-    largest = std::max(largest, pixels);
+    latest_pixels_[plan_.files[index].treatment] = pixels;
     for (std::int64_t i = 0; i < outcome.frames; ++i) recorder_.add_frame(stats.stage_ms, 1000 * outcome.seconds);
     RunStats& total = report_.stats;
     total.decoder = stats.decoder;
@@ -249,14 +266,50 @@ class Dispatcher {
     total.downloaded_bytes += stats.downloaded_bytes - std::exchange(slot.downloaded_bytes, stats.downloaded_bytes);
   }
 
+  void take_made(std::size_t index, FileOutcome outcome, const InputIdentity& input) {
+    log_.leave_to_report(outcome.omissions);
+    if (outcome.status == FileStatus::failed) return conclude(index, std::move(outcome));
+    const BatchFile& file = plan_.files[index];
+    const JournalEntry entry{.generation = file.generation + 1,
+                             .origin = file.origin,
+                             .fingerprint = file.fingerprint,
+                             .frames = outcome.frames,
+                             .cameras = outcome.cameras,
+                             .damage = outcome.message,
+                             .omissions = outcome.omissions,
+                             .input = input};
+    publisher_.add({index, {file.name, entry}, file.replaces}, control_.clock());
+    unpublished_[index] = std::move(outcome);
+    finished_work_ += file.work();
+  }
+
+  void take_published() {
+    const Publisher::Group group = publisher_.finish_group();
+    for (const FinishedFile& file : group.files) {
+      FileOutcome outcome = std::move(unpublished_.extract(file.number).mapped());
+      plan_.files[file.number].is_made = file.has_name;
+      if (const std::exception_ptr failure = file.failure ? file.failure : group.failure) outcome = failed_by(failure);
+      finished_work_ -= plan_.files[file.number].work();  // It counted when it was made, and is about to again.
+      conclude(file.number, std::move(outcome));
+    }
+    if (group.failure && report_.stopped_by.empty()) report_.stopped_by = "a fault of the output folder";
+    if (group.failure) report_.interrupted = true;
+  }
+
   void conclude(std::size_t index, FileOutcome outcome) {
     BatchFile& file = plan_.files[index];
     if (outcome.status == FileStatus::failed) {
-      if (outcome.found_disk_full) report_.interrupted = report_.disk_is_full = true;
+      if (outcome.found_disk_full) {
+        report_.interrupted = true;
+        report_.stopped_by = "a full disk";
+      }
       if (!outcome.message.starts_with(file.input + ":")) outcome.message.insert(0, file.input + ": ");
-      if (file.replaces) outcome.message += " (the earlier output is not replaced)";
+      if (file.is_made) {
+        outcome.message += " (the output has its name, and the next run enters it in the journal)";
+      } else if (file.replaces) {
+        outcome.message += " (the earlier output is not replaced)";
+      }
     }
-    file.is_made = outcome.status != FileStatus::failed;
     file.outcome = std::move(outcome);
     log_.tell_of(file);
     ++progress_.files;
@@ -312,10 +365,13 @@ class Dispatcher {
   std::list<WorkerSlot> slots_;
   bool has_spread_ = false;
   bool has_begun_ = false;
-  double last_watch_ = start_;
+  double last_watch_ = control_.clock();
   std::deque<std::size_t> waiting_;
-  std::deque<std::size_t> suspects_;    // They were running when a worker ended.
-  std::vector<double> largest_frames_;  // In pixels, for each treatment.
+  std::deque<std::size_t> suspects_;            // They were running when a worker ended.
+  std::vector<double> latest_pixels_;           // Of a frame, for each treatment.
+  std::map<std::size_t, double> known_pixels_;  // Of the files that were sent back.
+  std::map<std::size_t, FileOutcome> unpublished_;
+  Publisher publisher_{folder_};
 
   double all_work_ = 0;
   double finished_work_ = 0;

@@ -17,7 +17,7 @@ FileCost file_cost(const BatchFile& file, double frame_pixels, const WorkerMeans
 
   // A video's codecs hold frames for each of their threads; a still has two frames, and a few copies of its bytes.
   const double bytes_per_pixel = is_video ? 70 + 20 * codec_threads() : is_jpeg ? 8 : 24;
-  const double coded_bytes = is_video ? 0 : 5.0 * static_cast<double>(file.bytes);
+  const double coded_bytes = is_video ? 0 : 5.0 * static_cast<double>(file.identity.bytes);
   return {1.0 / (worker.jobs > 0 ? worker.jobs : at_once), bytes_per_pixel * frame_pixels + coded_bytes};
 }
 

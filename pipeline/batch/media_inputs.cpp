@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <deque>
+#include <set>
 
 #include "config/document/text.h"
 #include "config/log.h"
@@ -17,13 +19,17 @@ namespace fs = std::filesystem;
 
 std::vector<fs::path> read_input_list(const fs::path& list, const fs::path& base) {
   constexpr int max_megabytes = 1024;
+  constexpr int max_names = 10'000'000;
   const std::string text = naming_errors(list.string(), [&] {
     return without_byte_order_mark(read_bytes(list == "-" ? "/dev/stdin" : list, max_megabytes));
   });
-  const std::vector<std::string_view> lines =
-      split(text, text.find('\0') != std::string::npos ? std::string_view("\0", 1) : "\r\n");
+  const std::string_view separators = text.find('\0') != std::string::npos ? std::string_view("\0", 1) : "\r\n";
+  std::string_view uncounted = text;
+  for (int names = 0; !take_piece(uncounted, separators).empty();) {
+    if (++names > max_names) throw UsageError(list.string() + ": has over 10 million names; split it");
+  }
   std::vector<fs::path> paths;
-  for (const std::string_view line : lines) {
+  for (const std::string_view line : split(text, separators)) {
     // Blanks around a name are part of it only if there is such a file.
     const std::string_view name = without_blanks(line);
     std::error_code unreachable;
@@ -62,13 +68,33 @@ void warn_of_originals(const fs::path& folder) {
   }
 }
 
-// Goes through folders, and through links to them, in the order of names.
+// Goes through folders in the order of names. Links to folders come last, and lead only to folders that have not been
+// seen: along every path, n folders that link to each other would give n! files.
 class MediaSearch {
  public:
   explicit MediaSearch(PlanBuilder& plan) : plan_(plan) {}
 
-  void visit(FoundFile file, const fs::path& name) {
-    if (file.is_folder()) return enter(file, name);
+  void search(std::vector<GroupInput> inputs) {
+    for (GroupInput& input : inputs) {
+      // A name in a list is wanted, whatever its type.
+      if (input.file.error != 0) {
+        found.push_back({input.file, input.name, media_kind_of_name(input.name)});
+      } else if (input.file.is_folder()) {
+        enter(input.file, input.name, Route::named);
+      } else {
+        add_file(std::move(input.file), input.name);
+      }
+    }
+    for (; !links_.empty(); links_.pop_front()) enter(links_.front().file, links_.front().name, Route::linked);
+  }
+
+  std::vector<MediaFile> found;
+
+ private:
+  // How a folder was reached.
+  enum class Route : std::uint8_t { named, within_named, linked };
+
+  void add_file(FoundFile file, const fs::path& name) {
     MediaKind kind = MediaKind::other;
     try {
       kind = S_ISREG(file.status.st_mode) ? media_kind_of_file(file.path) : media_kind_of_name(file.path);
@@ -83,13 +109,19 @@ class MediaSearch {
     }
   }
 
-  std::vector<MediaFile> found;
+  void skip_seen(const FoundFile& folder, const fs::path& name, const fs::path& seen_as) {
+    plan_.add_unused(folder.path, FileStatus::skipped, "the same folder as " + seen_as.string());
+    std::error_code absent;
+    if (!fs::is_directory(plan_.output() / name, absent)) return;
+    logger().warn("{}: is read only as {}, so its earlier outputs in {} are no longer kept up to date",
+                  folder.path.string(), seen_as.string(), (plan_.output() / name).string());
+  }
 
- private:
-  void enter(const FoundFile& folder, const fs::path& name) {
+  void enter(const FoundFile& folder, const fs::path& name, Route route) {
     const std::pair identity{folder.status.st_dev, folder.status.st_ino};
-    if (std::ranges::count(above_, identity) > 0) {
-      return plan_.add_unused(folder.path, FileStatus::skipped, "a link to a folder above it");
+    if (!walked_.emplace(identity, name).second) return;  // A list may name a folder and also those within it.
+    if (const auto seen = seen_.find(identity); seen != seen_.end() && route == Route::linked) {
+      return skip_seen(folder, name, seen->second);
     }
     std::error_code error;
     std::vector<std::string> entries;
@@ -101,28 +133,33 @@ class MediaSearch {
       return plan_.add_unused(folder.path, FileStatus::failed,
                               folder.path.string() + ": cannot read: " + error.message());
     }
-    if (!above_.empty() && std::ranges::count(entries, batch_state_folder) > 0) {
+    if (route != Route::named && std::ranges::count(entries, batch_state_folder) > 0) {
       warn_of_originals(folder.path);
       return plan_.add_unused(folder.path, FileStatus::skipped, "the output of another batch");
     }
 
     std::ranges::sort(entries);
-    above_.push_back(identity);
+    seen_.emplace(identity, folder.path);
     for (const std::string& entry : entries) {
       FoundFile file(folder.path / entry);
       if (file.is_folder() && real_path(file.path) == plan_.output()) warn_of_originals(file.path);
       if (plan_.is_output(file) || entry == batch_state_folder) continue;
       if (entry.starts_with('.')) {
         plan_.add_unused(file.path, FileStatus::skipped, "hidden");
+      } else if (!file.is_folder()) {
+        add_file(std::move(file), name / entry);
+      } else if (fs::is_symlink(file.path, error)) {
+        links_.push_back({std::move(file), name / entry});
       } else {
-        visit(std::move(file), name / entry);
+        enter(file, name / entry, route == Route::linked ? route : Route::within_named);
       }
     }
-    above_.pop_back();
   }
 
   PlanBuilder& plan_;
-  std::vector<std::pair<dev_t, ino_t>> above_;
+  std::map<std::pair<dev_t, ino_t>, fs::path> seen_;               // With the path by which each was first read.
+  std::set<std::pair<std::pair<dev_t, ino_t>, fs::path>> walked_;  // With each place in the output.
+  std::deque<GroupInput> links_;
 };
 
 std::string camera_stem(const GeometrySettings& geometry) {
@@ -177,14 +214,7 @@ void add_media_group(const BatchGroup& group, PlanBuilder& plan) {
   for (const fs::path& source : corrector.input_files()) plan.protect(source);
 
   MediaSearch search(plan);
-  for (GroupInput& input : group_inputs(group, plan)) {
-    // A name in a list is wanted, whatever its type.
-    if (input.file.error != 0) {
-      search.found.push_back({input.file, input.name, media_kind_of_name(input.name)});
-    } else {
-      search.visit(std::move(input.file), input.name);
-    }
-  }
+  search.search(group_inputs(group, plan));
 
   const bool has_videos = std::ranges::count(search.found, MediaKind::video, &MediaFile::kind) > 0;
   const std::string recipe = geometry_recipe(geometry) + (group.writes_masks ? " with masks " : " ");

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <array>
 #include <cerrno>
 #include <chrono>
+#include <set>
 #include <sstream>
 #include <thread>
 
@@ -54,7 +56,19 @@ std::vector<Shard> shards_of_other_splits(const fs::path& output, Shard own) {
   return shards;
 }
 
+void sync_all(std::span<const fs::path> paths) {
+  const std::vector<int> errors = try_to_sync(paths);
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    if (errors[i] != 0) fail_to_write(paths[i], errors[i]);
+  }
+}
+
 }  // namespace
+
+void make_private_file(const fs::path& path, const fs::path& name) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  if (!file) fail_to_write(name, errno);
+}
 
 std::string batch_report_name(Shard shard) {
   return std::string(report_stem) + (shard.count > 1 ? "-" + shard.name() : "") + ".jsonl";
@@ -82,9 +96,11 @@ OutputFolder::OutputFolder(fs::path path, Shard shard)
   // Another split would make the same files, so it must have ended. No shard of this one would clear what it left.
   for (const Shard other : shards_of_other_splits(path_, shard)) {
     const Descriptor lock = lock_work(work_folder(path_, other), path_);
+    enter_named(read_naming_file(naming_file(other)), other);
     std::error_code ignored;
     fs::remove_all(work_folder(path_, other), ignored);
   }
+  enter_named(read_naming_file(naming_file(shard)), shard);
   fs::remove_all(work_);
   make_synced_folders(work_);
 }
@@ -94,27 +110,75 @@ OutputFolder::~OutputFolder() {
   fs::remove_all(work_, ignored);
 }
 
-// In this order, wherever the process ends, a file under the name is the one that its latest entry describes.
-void OutputFolder::publish(std::size_t number, const std::string& name, JournalEntry entry, bool replaces) const {
-  const fs::path target = path_ / name;
-  entry.bytes = static_cast<std::int64_t>(fs::file_size(working_path(number)));
-  if (name.find('/') != std::string::npos) make_synced_folders(target.parent_path());
-  const fs::path earlier = replaces ? working_path(number).replace_extension("earlier") : fs::path();
-  if (replaces && rename(target.c_str(), earlier.c_str()) != 0 && errno != ENOENT) fail_to_write(target, errno);
-  try {
-    journal_.add(name, entry);
-  } catch (const Error&) {
-    if (replaces) try_to_take_name(earlier, target, true);
-    throw;
+void OutputFolder::enter_named(std::span<const NamedEntry> outputs, Shard shard) const {
+  std::set<fs::path> within;  // With their parents, since they may be new.
+  for (const NamedEntry& output : outputs) {
+    for (fs::path folder = output.name; !folder.empty();) {
+      folder = folder.parent_path();
+      if (!within.insert(folder).second) break;
+    }
   }
-  if (const int error = try_to_take_name(working_path(number), target, false)) fail_to_write(target, error);
-  if (replaces) unlink(earlier.c_str());
+  std::vector<fs::path> folders;
+  folders.reserve(within.size());
+  for (const fs::path& folder : within) folders.push_back(path_ / folder);
+  sync_all(folders);
+  journal_.add(outputs);
+  unlink(naming_file(shard).c_str());
+}
+
+void OutputFolder::publish(std::span<FinishedFile> files) const {
+  const auto for_each_good = [&](const std::function<void(FinishedFile&)>& step) {
+    for (FinishedFile& file : files) {
+      try {
+        if (!file.failure) step(file);
+      } catch (const Error&) {
+        file.failure = std::current_exception();
+        unlink(working_path(file.number).c_str());
+      }
+    }
+  };
+  std::vector<fs::path> paths;
+  for (const FinishedFile& file : files) paths.push_back(working_path(file.number));
+  const std::vector<int> errors = try_to_sync(paths);
+  std::string lines;
+  for_each_good([&](FinishedFile& file) {
+    const std::ptrdiff_t i = &file - files.data();
+    struct stat status {};
+    if (errors[i] != 0 || stat(paths[i].c_str(), &status) != 0) {
+      fail_to_write(path_ / file.output.name, errors[i] != 0 ? errors[i] : errno);
+    }
+    file.output.entry.bytes = status.st_size;
+    lines +=
+        naming_line(file.output, file.replaces ? std::optional(identity_from_status(status).modified) : std::nullopt);
+  });
+  write_whole_file(naming_file(shard_), lines, naming_file(shard_));
+  sync_all(std::array{naming_file(shard_), work_.parent_path()});
+
+  std::vector<NamedEntry> named;
+  for_each_good([&](FinishedFile& file) {
+    const fs::path target = path_ / file.output.name;
+    int error = try_to_take_name(working_path(file.number), target, file.replaces);
+    if (std::error_code unmade; error == ENOENT) {
+      fs::create_directories(target.parent_path(), unmade);
+      error = unmade ? unmade.value() : try_to_take_name(working_path(file.number), target, file.replaces);
+    }
+    if (error != 0) fail_to_write(target, error);
+    file.has_name = true;
+    named.push_back(file.output);
+  });
+  enter_named(named, shard_);
 }
 
 void OutputFolder::put(std::size_t number, const std::string& name, std::string_view content) const {
   const fs::path working = working_path(number).replace_extension("extra");
-  write_whole_file(working, content, path_ / name);
-  if (const int error = try_to_take_name(working, path_ / name, true)) fail_to_write(path_ / name, error);
+  const fs::path target = path_ / name;
+  const std::optional<FilePermissions> replaced = FilePermissions::of(target);
+  if (replaced) make_private_file(working, target);
+  write_whole_file(working, content, target);
+  if (replaced) replaced->give_to(working);
+  if (const int error = try_to_sync({&working, 1}).front()) fail_to_write(target, error);
+  if (const int error = try_to_take_name(working, target, true)) fail_to_write(target, error);
+  sync_folder_of(target);
 }
 
 void OutputFolder::put_report(std::size_t number, std::string_view content) const {

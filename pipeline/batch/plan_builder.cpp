@@ -51,7 +51,7 @@ void PlanBuilder::add(const FoundFile& file, const fs::path& name, MediaKind kin
                                                         .name = name.lexically_normal(),
                                                         .kind = kind,
                                                         .treatment = treatment,
-                                                        .bytes = status.st_size});
+                                                        .identity = identity_from_status(status)});
   const std::string place = place_of(file.path);
   added.origin = digest(place);
   added.fingerprint = digest(fmt::format("{} {} {}.{} {}", plan_.treatments[treatment].recipe, status.st_size,
@@ -71,10 +71,10 @@ void PlanBuilder::add_unused(const fs::path& input, FileStatus status, std::stri
   plan_.files.push_back({.input = input, .outcome = {status, std::move(message)}});
 }
 
-void PlanBuilder::add_implied(const fs::path& input, const fs::path& name) {
+void PlanBuilder::add_implied(const fs::path& input, const fs::path& name, int data_set) {
   std::error_code unreachable;
   if (!fs::exists(output_ / name, unreachable)) return;
-  plan_.leftovers.push_back({name.lexically_normal(), digest(place_of(input))});
+  plan_.leftovers.push_back({name.lexically_normal(), digest(place_of(input)), data_set});
 }
 
 RunSettings settings_for_kind(const BatchGroup& group, MediaKind output_kind, bool group_has_videos) {

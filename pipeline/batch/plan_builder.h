@@ -34,7 +34,8 @@ class PlanBuilder {
   void add(const FoundFile& file, const std::filesystem::path& name, MediaKind kind, std::size_t treatment);
   void add_unused(const std::filesystem::path& input, FileStatus status, std::string message);
   // An output of this name is a leftover, unless the plan makes it.
-  void add_implied(const std::filesystem::path& input, const std::filesystem::path& name);
+  void add_implied(const std::filesystem::path& input, const std::filesystem::path& name, int data_set);
+  int new_data_set() { return ++data_sets_; }
   void protect(const std::filesystem::path& source) { plan_.sources.push_back(source); }
 
   BatchPlan take() { return std::move(plan_); }
@@ -45,6 +46,7 @@ class PlanBuilder {
 
   const std::filesystem::path output_;  // Canonical.
   std::map<std::string, std::string> ways_;
+  int data_sets_ = 0;
   BatchPlan plan_;
 };
 

@@ -18,14 +18,15 @@ BatchReport undistort_batch(BatchPlan& plan, const BatchSettings& settings, cons
   // An earlier run must have ended before its outputs are looked at, but a refusal leaves no new folder.
   std::optional<OutputFolder> folder;
   if (fs::exists(settings.output / batch_state_folder)) folder.emplace(settings.output, settings.shard);
-  std::set<std::string> earlier_cameras = compare_with_outputs(plan, settings);
+  EarlierOutputs earlier = compare_with_outputs(plan, settings);
   if (!folder) folder.emplace(settings.output, settings.shard);
+  folder->note(earlier.confirmed);
 
   BatchReport report = dispatch_files(plan, settings, *folder, control);
   report.stats.seconds = steady_seconds() - start;
   try {
     const std::string lines = report_lines(plan, settings.output);
-    remove_superseded(std::move(earlier_cameras), plan, *folder, settings.shard);
+    remove_superseded(std::move(earlier), plan, *folder, settings.shard);
     if (settings.report.empty()) folder->put_report(plan.files.size(), lines);
     report_file.write(lines);
     stats_file.write(stats_json(report.stats));

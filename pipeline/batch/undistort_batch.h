@@ -3,6 +3,7 @@
 #include "pipeline/backend_start.h"
 #include "pipeline/batch/batch_plan.h"
 #include "pipeline/run_stats.h"
+#include "warp/stopwatch.h"
 
 namespace undistort {
 
@@ -17,13 +18,14 @@ struct BatchProgress {
 struct BatchControl {
   int interrupt = -1;  // A descriptor. The run ends early when it can be read.
   std::function<void(BatchProgress)> on_progress;
-  BackendFactory backend;  // Stands in for make_backend(), in the workers.
+  BackendFactory backend;        // Stands in for make_backend(), in the workers.
+  Clock clock = steady_seconds;  // For the timeout, and for gathering files to sync. The workers read it too.
 };
 
 struct BatchReport {
   RunStats stats;  // Of this run's files together. A latency is a whole file's.
   bool interrupted = false;
-  bool disk_is_full = false;     // That is what interrupted it.
+  std::string stopped_by;        // The fault that interrupted it, such as "a full disk", if it was no request.
   std::filesystem::path report;  // Where the lines about each file went.
 };
 

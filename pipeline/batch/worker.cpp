@@ -15,13 +15,22 @@
 #include "pipeline/batch/file_maker.h"
 #include "pipeline/bounded_queue.h"
 #include "warp/error.h"
-#include "warp/stopwatch.h"
 
 namespace undistort {
 namespace {
 
 std::string fit_for_channel(std::string_view text) {
   return std::string(text.substr(0, WorkerChannel::max_text_bytes));
+}
+
+std::vector<std::string> fit_for_channel(const std::vector<std::string>& lines) {
+  constexpr std::size_t most_lines = 64;
+  std::vector<std::string> fitting;
+  std::size_t room = WorkerChannel::max_text_bytes;
+  for (std::size_t i = 0; i < std::min(lines.size(), most_lines) && room > 0; ++i) {
+    room -= fitting.emplace_back(lines[i].substr(0, room)).size();
+  }
+  return fitting;
 }
 
 // The batch prints for all, so that lines and the progress bar do not mix.
@@ -64,7 +73,7 @@ class Worker {
  private:
   struct Order {
     std::size_t index;
-    bool is_retry;
+    double most_pixels;
   };
 
   void start() {
@@ -74,7 +83,7 @@ class Worker {
     const bool may_spread = engine.backend != BackendChoice::cpu && engine.gpu < 0 && !is_too_short_for_gpu(engine);
     channel_.send(WorkerMessage::gpus, may_spread ? count_gpus() : 0);
     backend_ = setup_.backend(engine);
-    maker_.emplace(setup_.plan, setup_.folder, backend_);
+    maker_.emplace(setup_.plan, setup_.folder, backend_, setup_.overwrite);
     const bool has_jpeg = std::ranges::count(setup_.plan.files, MediaKind::jpeg, &BatchFile::kind) > 0;
     channel_.send(WorkerMessage::ready, backend_->name(),
                   has_jpeg && backend_->gpu() != nullptr && backend_->gpu()->jpeg() != nullptr);
@@ -96,14 +105,14 @@ class Worker {
   }
 
   MadeFile attempt(Order order) {
-    const auto on_progress = [this, order, sent = steady_seconds()](Progress progress) mutable {
-      if (steady_seconds() < sent + 0.1) return;
-      sent = steady_seconds();
+    const auto on_progress = [this, order, sent = setup_.clock()](Progress progress) mutable {
+      if (setup_.clock() < sent + 0.1) return;
+      sent = setup_.clock();
       const double share = progress.expected_frames > 0 ? 1.0 * progress.frames / progress.expected_frames : 0;
       channel_.send(WorkerMessage::progress, order.index, share);
     };
     try {
-      return maker_->make(order.index, order.is_retry, on_progress);
+      return maker_->make(order.index, order.most_pixels, on_progress);
     } catch (const std::bad_alloc&) {
       give_up("out of memory");
     } catch (const GpuMemoryFull& error) {
@@ -112,18 +121,22 @@ class Worker {
       if (has_lost_gpu()) give_up(error.what());  // That need not be this file's fault.
       std::error_code ignored;
       std::filesystem::remove(setup_.folder.working_path(order.index), ignored);
-      return {{.status = FileStatus::failed,
-               .message = error.what(),
-               .found_disk_full = dynamic_cast<const DiskFull*>(&error) != nullptr}};
+      return {FileOutcome::failed_by(error)};
     }
   }
 
   void work() {
     while (const std::optional<Order> order = orders_.pop()) {
-      MadeFile made = attempt(*order);
-      made.outcome.message = fit_for_channel(made.outcome.message);
-      --busy_;
-      channel_.send(WorkerMessage::made, order->index, made.outcome, made.stats, made.frame_pixels);
+      try {
+        MadeFile made = attempt(*order);
+        made.outcome.message = fit_for_channel(made.outcome.message);
+        made.outcome.omissions = fit_for_channel(made.outcome.omissions);
+        --busy_;
+        channel_.send(WorkerMessage::made, order->index, made.outcome, made.stats, made.frame_pixels, made.input);
+      } catch (const FramesTooLarge& frames) {
+        --busy_;
+        channel_.send(WorkerMessage::too_large, order->index, frames.pixels);
+      }
     }
   }
 

@@ -5,6 +5,7 @@
 #include "pipeline/backend_start.h"
 #include "pipeline/batch/output_folder.h"
 #include "pipeline/batch/worker_channel.h"
+#include "warp/stopwatch.h"
 
 namespace undistort {
 
@@ -13,6 +14,8 @@ struct WorkerSetup {
   const OutputFolder& folder;
   const BackendFactory& backend;
   EngineSettings engine;
+  bool overwrite;
+  Clock clock;
 };
 
 // A copy of this process that starts a backend, and makes the files that it is sent, each as soon as it comes. It is

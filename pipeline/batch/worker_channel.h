@@ -12,16 +12,18 @@ namespace undistort {
 
 // A message is a list: its kind, and then these values.
 enum class WorkerMessage : std::uint8_t {
-  make,      // To a worker: a file's index, and whether it is a retry.
-  gpus,      // From a worker that is starting: how many GPUs the batch may use.
-  ready,     // Its backend's name, and whether it has nvJPEG.
-  log,       // A level and a line.
-  progress,  // A file's index, and the share of it that is done.
-  made,      // A file's index, its FileOutcome, its RunStats and the pixels of its first frame.
-  ending,    // Why it cannot go on, and whether that is a UsageError.
+  make,       // To a worker: a file's index, and the pixels of a frame that memory is set aside for.
+  gpus,       // From a worker that is starting: how many GPUs the batch may use.
+  ready,      // Its backend's name, and whether it has nvJPEG.
+  log,        // A level and a line.
+  progress,   // A file's index, and the share of it that is done.
+  made,       // A file's index, its FileOutcome, its RunStats, the pixels of its frames and its InputIdentity.
+  too_large,  // A file's index, and the pixels of its frames, which are more than it was sent with. It is not made.
+  ending,     // Why it cannot go on, and whether that is a UsageError.
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileOutcome, status, message, cameras, frames, seconds, found_disk_full)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileOutcome, status, message, cameras, frames, seconds, found_disk_full, omissions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputIdentity, bytes, modified, changed, inode, checksum)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageMilliseconds, capture, upload, kernel, download, encode)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunStats, decoder, encoder, dropped, uploaded_bytes, downloaded_bytes, stage_ms)
 
@@ -40,7 +42,7 @@ class WorkerChannel {
 
   int descriptor() const { return socket_.get(); }
 
-  // A text in a message must be cut to this.
+  // A text in a message must be cut to this, and a message may hold two.
   static constexpr std::size_t max_text_bytes = 1 << 15;
 
  private:
@@ -48,7 +50,7 @@ class WorkerChannel {
   void send_list(const nlohmann::json& list) const;
 
   Descriptor socket_;
-  std::vector<std::uint8_t> received_ = std::vector<std::uint8_t>(2 * max_text_bytes);
+  std::vector<std::uint8_t> received_ = std::vector<std::uint8_t>(3 * max_text_bytes);
 };
 
 }  // namespace undistort

@@ -1,14 +1,16 @@
 #pragma once
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <spdlog/fmt/fmt.h>
 
-#include <chrono>
+#include <csignal>
 #include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
-#include <thread>
 
+#include "pipeline/batch/descriptor.h"
+#include "tests/support/eventually.h"
 #include "tests/support/media.h"
 #include "tests/support/process.h"
 
@@ -19,6 +21,22 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Pair;
+
+// Takes a lease on a file, so that a batch which opens it waits there for as long as this object lives.
+class HeldInput {
+ public:
+  explicit HeldInput(const std::filesystem::path& path) : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+    fcntl(file_.get(), F_SETSIG, SIGURG);  // Unlike the usual notice, it is ignored.
+    is_held_ = fcntl(file_.get(), F_SETLEASE, F_WRLCK) == 0;
+  }
+
+  bool is_held() const { return is_held_; }
+  bool is_awaited() const { return fcntl(file_.get(), F_GETLEASE) != F_WRLCK; }
+
+ private:
+  Descriptor file_;
+  bool is_held_ = false;
+};
 
 // Runs `undistort batch` in a folder of its own.
 class BatchFixture : public testing::Test, protected MediaFolder {
@@ -104,14 +122,9 @@ class BatchFixture : public testing::Test, protected MediaFolder {
     return files;
   }
 
-  // Waits for a running batch to have so many entries in "out".
-  void await_outputs(int count) const {
-    for (int tries = 0; tries < 60'000; ++tries) {
-      std::error_code absent;
-      if (std::distance(std::filesystem::directory_iterator(path() / "out", absent), {}) >= count) return;
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    }
-    ADD_FAILURE() << "no outputs came";
+  // Waits for a running batch to have made this file.
+  void await(const std::string& file) const {
+    EXPECT_TRUE(eventually([&] { return std::filesystem::exists(path() / file); })) << file;
   }
   static std::vector<pid_t> workers_of(const Process& batch) {
     std::vector<pid_t> workers;

@@ -75,6 +75,21 @@ TEST_F(BatchDataSets, ABadCameraCostsOnlyItsImagesAndAChangedOneRedoesThem) {
   EXPECT_EQ(finish("scene"), (Counts{{"done", 4}, {"unchanged", 1}}));
 }
 
+TEST_F(BatchDataSets, AnotherSceneAtTheSamePathReplacesNothing) {
+  put_pictures({"scene/images/a.jpg", "scene/images/b.jpg"});
+  put_model("1 SIMPLE_RADIAL 160 120 128 80 60 -0.2\n", "1 1 0 0 0 0 0 0 1 a.jpg\n\n");
+  finish("scene");
+  put_model("1 SIMPLE_RADIAL 160 120 128 80 60 -0.1\n", "1 1 0 0 0 0 0 0 1 b.jpg\n\n");
+  expect_refusal("scene -o out", "out/sparse/cameras.txt: was made from another input");
+  for (int shard = 0; shard < 4; ++shard) EXPECT_EQ(run(fmt::format("scene -o out --shard {}/4", shard)).exit_code, 2);
+  EXPECT_FALSE(outputs().contains("images/b.jpg"));
+
+  // With a picture from before, it is the same scene, however it is split.
+  put_model("1 SIMPLE_RADIAL 160 120 128 80 60 -0.1\n", "1 1 0 0 0 0 0 0 1 a.jpg\n\n2 1 0 0 0 0 0 0 1 b.jpg\n\n");
+  for (int shard = 0; shard < 4; ++shard) EXPECT_EQ(run(fmt::format("scene -o out --shard {}/4", shard)).exit_code, 0);
+  EXPECT_EQ(finish("scene"), (Counts{{"unchanged", 5}}));
+}
+
 TEST_F(BatchDataSets, AWrongModelIsRefused) {
   put_pictures({"scene/images/a.jpg"});
   const std::string camera = "1 PINHOLE 160 120 128 128 80 60\n";

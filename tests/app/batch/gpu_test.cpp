@@ -36,7 +36,7 @@ TEST_F(BatchOnGpu, JpegFilesStayOnTheGpuAndEqualASequences) {
 TEST_F(BatchOnGpu, SeveralWorkersShareTheCardOnMixedAndDamagedFiles) {
   put_jpegs(100);
   put_pictures({"in/a.png"});
-  put("in/cut.jpg", content("in/1.jpg").substr(0, 6000));
+  put("in/cut.jpg", content("in/1.jpg").substr(0, content("in/1.jpg").size() / 2));
   ffmpeg("-f lavfi -i testsrc2=s=320x240:d=1 -pix_fmt yuv420p in/0.mp4");
   for (const std::string name : {"1", "2", "3", "4", "5"}) put("in/" + name + ".mp4", content("in/0.mp4"));
   EXPECT_EQ(finish(job + " --workers 3", 3), (Counts{{"damaged", 1}, {"done", 107}}));
@@ -51,11 +51,13 @@ TEST_F(BatchOnGpu, SeveralWorkersShareTheCardOnMixedAndDamagedFiles) {
 
 TEST_F(BatchOnGpu, AKilledWorkerIsReplaced) {
   put_jpegs(1500);
+  std::optional<HeldInput> last(path() / "in/999.jpg");
   Process batch(command_line(job + " -o out --workers 2 --jobs 2"), "", path());
-  await_outputs(20);
+  await("out/1.jpg");
   const std::vector<pid_t> workers = workers_of(batch);
   ASSERT_EQ(workers.size(), 2);
-  kill(workers[0], SIGKILL);
+  for (const pid_t worker : workers) kill(worker, SIGKILL);
+  last.reset();
   const Outcome outcome = batch.wait();
   EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
   EXPECT_THAT(outcome.err, HasSubstr("a worker ended"));

@@ -95,6 +95,38 @@ TEST_F(BatchInputs, OutputsAreNotReadBackAndLinksAreFollowedOnce) {
   EXPECT_EQ(outputs("in/second"), outputs("in/first"));
 }
 
+TEST_F(BatchInputs, FoldersThatLinkToEachOtherAreReadOnceUnderTheirOwnNames) {
+  const std::vector<std::string> folders = {"in/a", "in/b", "in/c", "far/d", "far/e"};
+  for (const std::string& folder : folders) put_pictures({folder + "/x.jpg"});
+  for (const std::string& folder : folders) {
+    for (const std::string& other : folders) {
+      std::filesystem::create_symlink("../../" + other, path() / folder / (std::string("to-") + other.back()));
+    }
+  }
+  EXPECT_EQ(finish("in -c lens.yaml"), (Counts{{"done", 5}, {"skipped", 23}}));
+  EXPECT_THAT(outputs(), ElementsAre("a/to-d/x.jpg", "a/to-e/x.jpg", "a/x.jpg", "b/x.jpg", "c/x.jpg"));
+  std::filesystem::create_directory(path() / "out/a/to-b");
+  EXPECT_THAT(run("in -c lens.yaml -o out").err, HasSubstr("in/a/to-b: is read only as in/b"));
+}
+
+TEST_F(BatchInputs, AManifestThatWouldBlowUpIsRefused) {
+  const auto times = [](int count, const std::string& text) {
+    return fmt::format("{}", fmt::join(std::vector(count, text), ""));
+  };
+  for (int i = 0; i < 10; ++i) put_pictures({fmt::format("in/{}/a.jpg", i)});
+  for (const auto& [groups, cause] : std::map<std::string, std::string>{
+           {"{input: '" + times(40, "{a,b}") + "'}", "100,000 names"},
+           {"{input: [&p 'in/{0," + times(4, "{0,1,2,3,4,5,6,7,8,9,x}") + "}'" + times(10, ", *p") + "]}",
+            "100,000 names"},
+           {times(5000, "[") + times(5000, "]"), "nested too deeply"},
+           {"{input: '" + times(2000, "{") + times(2000, "}") + "'}", "pairs of braces"},
+           {"{input: 'in/" + times(12, "*/../") + "x'}", "100,000 folders"},
+           {"&g {input: [&p " + times(1000, "p") + times(200, ", *p") + "]}" + times(200, ", *g"), "aliases"}}) {
+    put("m.yaml", "version: 1\ngroups: [" + groups + "]");
+    expect_refusal("--manifest m.yaml -c lens.yaml -o out", cause);
+  }
+}
+
 TEST_F(BatchInputs, RefusesBeforeAnyWork) {
   put_pictures({"a/x.jpg", "a/x.png", "b/x.jpg", "c/x.png/y.jpg", "taken/x.jpg", "d/sub/x.jpg"});
   put("text/notes.txt", "a/x.jpg");
@@ -206,10 +238,10 @@ TEST_F(BatchInputs, WhatMayBeMediaIsNeverSkipped) {
   std::filesystem::create_symlink("unmounted", path() / "in/card");
   ffmpeg(bars + "clip.mp4");
   put("in/z.CR3", content("clip.mp4"));
-  put("in/z.heic", content("clip.mp4"));
-  EXPECT_EQ(finish("in -c lens.yaml", 3), (Counts{{"done", 2}, {"failed", 5}, {"skipped", 1}}));
+  patch("in/z.CR3", "isom", "crx ");
+  EXPECT_EQ(finish("in -c lens.yaml", 3), (Counts{{"done", 2}, {"failed", 4}, {"skipped", 1}}));
   EXPECT_THAT(outputs(), ElementsAre("a.jfif", "b.JPE"));
-  EXPECT_THAT(content("out/undistort-report.jsonl"), HasSubstr("z.heic: is a still of an unsupported type"));
+  EXPECT_THAT(content("out/undistort-report.jsonl"), HasSubstr("z.CR3: is a"));
 }
 
 TEST_F(BatchInputs, OriginalsInAnOutputFolderAreWarnedOf) {

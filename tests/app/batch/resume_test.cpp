@@ -8,16 +8,6 @@ namespace {
 
 class BatchResume : public BatchFixture {
  protected:
-  // Enough to be stopped midway, with their right outputs in "whole".
-  void put_long_job() const {
-    put_numbered("in", long_job, "640x480");
-    ASSERT_EQ(run("in -c lens.yaml --backend cpu -o whole").exit_code, 0);
-  }
-  void expect_only_whole_outputs() const {
-    for (const std::string& name : outputs()) EXPECT_TRUE(content("out/" + name) == content("whole/" + name)) << name;
-  }
-
-  static constexpr int long_job = 120;
   const std::string job = "in -c lens.yaml --backend cpu";
 };
 
@@ -64,7 +54,7 @@ TEST_F(BatchResume, MovingInputsAndOutputsTogetherResumesAndReplacementsAreCount
   put_numbered("old/in", 3);
   ASSERT_EQ(run("old/in -c lens.yaml -o old/out").exit_code, 0);
   std::filesystem::rename(path() / "old", path() / "new");
-  put("new/in/1.jpg", content("new/in/2.jpg"));
+  tool("touch -d @1000000000 new/in/1.jpg");
   EXPECT_THAT(run("new/in -c lens.yaml -o new/out").err, HasSubstr("1 done, 2 unchanged, 1 earlier output replaced"));
 }
 
@@ -74,6 +64,39 @@ TEST_F(BatchResume, ACameraFileThatTheRunReadsIsKept) {
   const std::string view = "out/" + camera_files().at(0);
   EXPECT_EQ(finish(job + " --masks --view " + view), (Counts{{"done", 1}}));
   EXPECT_TRUE(std::filesystem::exists(path() / view));
+}
+
+TEST_F(BatchResume, ReplacedFilesKeepTheirPermissions) {
+  using std::filesystem::perms;
+  put_numbered("in", 1);
+  finish(job);
+  const std::map<std::string, perms> modes{{"out/1.jpg", perms{0440}}, {"out/undistort-report.jsonl", perms{0666}}};
+  for (const auto& [file, mode] : modes) std::filesystem::permissions(path() / file, mode);
+  EXPECT_EQ(finish(job + " --redo"), (Counts{{"done", 1}}));
+  for (const auto& [file, mode] : modes) EXPECT_EQ(std::filesystem::status(path() / file).permissions(), mode) << file;
+}
+
+TEST_F(BatchResume, AnEditedCameraFileIsKeptUnlessOverwritten) {
+  put_numbered("in", 1);
+  finish(job);
+  const std::string camera = "out/" + camera_files().at(0);
+  const std::string written = content(camera);
+  put(camera, written + "# mine\n");
+  EXPECT_THAT(run(job + " -o out --redo").err, HasSubstr(camera + ": has changed since it was made, and is kept"));
+  EXPECT_EQ(content(camera), written + "# mine\n");
+  finish(job + " --redo --overwrite");
+  EXPECT_EQ(content(camera), written);
+}
+
+TEST_F(BatchResume, WhatAnOutputLeavesOutStaysInTheReport) {
+  put_numbered("in", 2);
+  finish(job + " --jobs 1");
+  const std::string journal = "out/.undistort-batch/0-of-1.jsonl";
+  nlohmann::json entry = report(journal).at(0);
+  entry["omissions"] = {"no sound", "no depth"};
+  put(journal, content(journal) + entry.dump() + "\n");
+  EXPECT_THAT(run(job + " -o out").err, HasSubstr("2 unchanged, 1 with part of the input left out"));
+  EXPECT_EQ(report().at(0)["message"], "no sound; no depth");
 }
 
 TEST_F(BatchResume, AnEditedOutputIsKeptUnlessOverwritten) {
@@ -101,63 +124,85 @@ TEST_F(BatchResume, ReadsAJournalOfVersionOneWithATornLine) {
   expect_refusal("in -c lens.json -o out", "later release");
 }
 
-TEST_F(BatchResume, KillingItAtAnyMomentLeavesOnlyWholeFiles) {
-  put_long_job();
-  for (const int count : {1, 3, 10, 25, 26, 50}) {
-    Process batch(command_line(job + " -o out"), "", path());
-    await_outputs(count);
-    batch.send_signal(SIGKILL);
-    batch.wait();
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    expect_only_whole_outputs();
+// A batch of six files that waits at the fifth, with the right outputs in "whole".
+class BatchMidway : public BatchResume {
+ protected:
+  void SetUp() override {
+    put_numbered("in", 6);
+    ASSERT_EQ(run(job + " -o whole").exit_code, 0);
+    if (!fifth.emplace(path() / "in/5.jpg").is_held()) GTEST_SKIP() << "this file system has no leases";
   }
-  const int finished = static_cast<int>(outputs().size());
-  EXPECT_EQ(finish(job)["unchanged"], finished);
-  EXPECT_EQ(tree("out"), tree("whole"));
-  expect_only_whole_outputs();
+  Process& start(const std::string& options) {
+    Process& started = batch_.emplace(command_line(job + " -o out " + options), "", path());
+    await("out/4.jpg");
+    EXPECT_TRUE(eventually([&] { return fifth->is_awaited(); }));
+    return started;
+  }
+  void expect_whole_outputs() const {
+    EXPECT_EQ(tree("out"), tree("whole"));
+    for (const std::string& name : outputs()) EXPECT_TRUE(content("out/" + name) == content("whole/" + name)) << name;
+  }
+
+  std::optional<HeldInput> fifth;
+
+ private:
+  std::optional<Process> batch_;
+};
+
+TEST_F(BatchMidway, KillingItCostsOnlyTheUnfinishedFiles) {
+  Process& batch = start("--jobs 1");
+  batch.send_signal(SIGKILL);
+  batch.wait();
+  fifth.reset();
+  EXPECT_EQ(finish(job), (Counts{{"done", 2}, {"unchanged", 4}}));
+  expect_whole_outputs();
 }
 
-TEST_F(BatchResume, AnInterruptionSaysWhatIsLeft) {
-  put_long_job();
-  Process batch(command_line(job + " -o out --jobs 1"), "", path());
-  await_outputs(3);
+TEST_F(BatchMidway, AnInterruptionSaysWhatIsLeft) {
+  Process& batch = start("--jobs 1");
   batch.send_signal(SIGTERM);
   const Outcome outcome = batch.wait();
   EXPECT_EQ(outcome.exit_code, 1);
-  EXPECT_THAT(outcome.err, HasSubstr("pending"));
-  EXPECT_EQ(report().size(), long_job);
-  EXPECT_EQ(std::ranges::count_if(report(), [](const auto& line) { return line["status"] == "done"; }),
-            outputs().size());
-  finish(job);
-  EXPECT_EQ(tree("out"), tree("whole"));
+  EXPECT_THAT(outcome.err, HasSubstr("6 files: 2 pending, 4 done"));
+  EXPECT_EQ(report().size(), 6);
+  fifth.reset();
+  EXPECT_EQ(finish(job), (Counts{{"done", 2}, {"unchanged", 4}}));
+  expect_whole_outputs();
 }
 
-TEST_F(BatchResume, AKilledWorkerIsReplaced) {
-  put_long_job();
-  Process batch(command_line(job + " -o out --workers 2"), "", path());
-  await_outputs(5);
+TEST_F(BatchMidway, AKilledWorkerIsReplaced) {
+  Process& batch = start("--workers 2");
   const std::vector<pid_t> workers = workers_of(batch);
   ASSERT_EQ(workers.size(), 2);
-  kill(workers[1], SIGKILL);
+  for (const pid_t worker : workers) kill(worker, SIGKILL);
+  fifth.reset();
   const Outcome outcome = batch.wait();
   EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
-  EXPECT_EQ(tree("out"), tree("whole"));
-  expect_only_whole_outputs();
+  EXPECT_THAT(outcome.err, HasSubstr("a worker ended"));
+  expect_whole_outputs();
 }
 
-TEST_F(BatchResume, NeitherTheSameShardNorAnotherSplitCanRunAtOnce) {
-  put_long_job();
-  Process batch(command_line(job + " -o out --jobs 1"), "", path());
-  await_outputs(3);
-  batch.send_signal(SIGSTOP);
-  const Outcome second = run(job + " -o out");
+TEST_F(BatchMidway, NeitherTheSameShardNorAnotherSplitCanRunAtOnce) {
+  Process& batch = start("--jobs 1");
+  Process second(command_line(job + " -o out"), "", path());
   const Outcome other_split = run(job + " -o out --shard 1/2");
-  batch.send_signal(SIGCONT);
   EXPECT_EQ(other_split.exit_code, 2);
   EXPECT_THAT(other_split.err, HasSubstr("the same N"));
-  EXPECT_EQ(second.exit_code, 2);
-  EXPECT_THAT(second.err, HasSubstr("another batch"));
+  EXPECT_EQ(second.wait().exit_code, 2);
+  EXPECT_THAT(second.err(), HasSubstr("another batch"));
+  fifth.reset();
   EXPECT_EQ(batch.wait().exit_code, 0);
+}
+
+TEST_F(BatchMidway, ACardThatIsSwappedDuringTheRunReplacesNothing) {
+  Process batch(command_line(job + " -o whole --redo --jobs 1"), "", path());
+  ASSERT_TRUE(eventually([&] { return fifth->is_awaited(); }));
+  const std::string earlier = content("whole/6.jpg");
+  put("in/6.jpg", content("in/1.jpg"));
+  fifth.reset();
+  EXPECT_EQ(batch.wait().exit_code, 3);
+  EXPECT_THAT(batch.err(), HasSubstr("in/6.jpg: is not the input that the earlier output was made from"));
+  EXPECT_TRUE(content("whole/6.jpg") == earlier);
 }
 
 TEST_F(BatchResume, ShardsShareTheWorkBySizeAndAnyOtherSplitResumes) {
@@ -199,48 +244,6 @@ TEST_F(BatchResume, TheSlurmScriptKeepsTheSplitForATaskThatIsSubmittedAgain) {
   EXPECT_EQ(task(third + "4").out, "batch --shard 3/4 in\n");
   EXPECT_EQ(task(third + "1").exit_code, 2);
   EXPECT_EQ(task(third + "1 UNDISTORT_SHARDS=16").out, "batch --shard 3/16 in\n");
-}
-
-// The system fails calls on one file.
-class BatchFaults : public BatchResume {
- protected:
-  void SetUp() override {
-    if (Process(split("env strace -o /dev/null true")).wait().exit_code != 0) GTEST_SKIP() << "strace cannot run";
-  }
-  Outcome run_with_fault(const std::string& file, const std::string& fault, const std::string& arguments) const {
-    std::vector<std::string> words = split("env ASAN_OPTIONS=detect_leaks=0 strace -f -o /dev/null -e inject=" + fault);
-    words.insert(words.end(), {"-P", std::filesystem::canonical(path() / file), undistort_program()});
-    std::ranges::copy(split(arguments), std::back_inserter(words));
-    return Process(words, "", path()).wait();
-  }
-};
-
-TEST_F(BatchFaults, AReadErrorFailsTheFileAndKeepsItsEarlierOutput) {
-  std::filesystem::create_directory(path() / "in");
-  ffmpeg("-f lavfi -i testsrc2=s=160x120 -frames:v 100 in/a.y4m");
-  finish(job);
-  const std::string whole = content("out/a.y4m");
-  const std::string fault = "read:error=EIO:when=4+";
-  EXPECT_EQ(run_with_fault("in/a.y4m", fault, "batch " + job + " -o out --redo").exit_code, 3);
-  EXPECT_EQ(report().at(0)["status"], "failed");
-  EXPECT_TRUE(content("out/a.y4m") == whole);
-
-  const Outcome alone = run_with_fault("in/a.y4m", fault, "file in/a.y4m -c lens.yaml --backend cpu -o part.y4m");
-  EXPECT_EQ(alone.exit_code, 3);
-  EXPECT_THAT(alone.err, HasSubstr("cannot read all of it: Input/output error"));
-  EXPECT_THAT(content("part.y4m").size(), AllOf(testing::Gt(0), testing::Lt(whole.size())));
-}
-
-TEST_F(BatchFaults, AFullDiskStopsTheRunAndKeepsEarlierOutputs) {
-  put_numbered("in", 6);
-  finish(job);
-  const std::set<std::string> before = outputs();
-  const Outcome outcome = run_with_fault("out/.undistort-batch/0-of-1.jsonl", "write:error=ENOSPC",
-                                         "batch " + job + " -o out --redo --jobs 1");
-  EXPECT_EQ(outcome.exit_code, 1);
-  EXPECT_THAT(outcome.err, HasSubstr("a full disk, with 6 files: 5 pending, 1 failed"));
-  EXPECT_EQ(outputs(), before);
-  EXPECT_EQ(finish(job), (Counts{{"unchanged", 6}}));
 }
 
 }  // namespace

@@ -1,11 +1,13 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include <thread>
-
+#include "pipeline/batch/batch_log.h"
+#include "pipeline/batch/declared_size.h"
 #include "pipeline/batch/undistort_batch.h"
+#include "pipeline/engine.h"
 #include "tests/pipeline/file_fixture.h"
 #include "tests/support/backends.h"
+#include "tests/support/eventually.h"
 #include "warp/gpu.h"
 #include "warp/plan.h"
 
@@ -54,6 +56,8 @@ class MeddledBackend : public Backend {
 // Lives in memory that the workers share with the test.
 struct WorkerCounts {
   std::atomic<int> starts, maps, at_once, most_at_once, decoded, encoded;
+  std::atomic<bool> is_hanging;
+  std::atomic<double> time;
 };
 
 // A GPU whose JPEG codec only counts, and which can be lost.
@@ -93,13 +97,17 @@ class BatchWorkers : public FileFixture {
       const rlimit no_core_file{};
       setrlimit(RLIMIT_CORE, &no_core_file);
       ++counts.starts;
+      counts.is_hanging = false;
       auto meddled = std::make_unique<MeddledBackend>(make_backend(engine), meddle, gpu);
       meddled->on_prepare = [this] { ++counts.maps; };
       return meddled;
     };
+    // It stands still, unless a file hangs or a test moves it.
+    const Clock clock = [this] { return counts.is_hanging ? counts.time += 1 : counts.time.load(); };
     plan = plan_batch(batch);
-    return undistort_batch(plan, batch,
-                           {.on_progress = [this](BatchProgress now) { progress = now; }, .backend = backend});
+    return undistort_batch(
+        plan, batch,
+        {.on_progress = [this](BatchProgress now) { progress = now; }, .backend = backend, .clock = clock});
   }
 
   std::vector<std::string> unfinished() const {
@@ -112,13 +120,16 @@ class BatchWorkers : public FileFixture {
     return lines;
   }
 
-  int most_at_once() {
+  // Of the frames that are at least so wide. The first wait until there are `company` of them.
+  int most_at_once(int company, int width = 0) {
     counts.most_at_once = 0;
     batch.redo = true;
-    run_meddled([this](ConstFrameView&) {
+    run_meddled([&](ConstFrameView& frame) {
+      if (frame.format.size.width < width) return;
       const int now = ++counts.at_once;
       for (int most = 0; now > most && !counts.most_at_once.compare_exchange_weak(most, now);) continue;
-      std::this_thread::sleep_for(std::chrono::milliseconds(40));
+      eventually([&] { return counts.most_at_once >= company; });
+      pause_for(0.02);  // Gives any that should not run a chance to.
       --counts.at_once;
     });
     return counts.most_at_once;
@@ -141,30 +152,78 @@ TEST_F(BatchWorkers, OneBackendAndOneMapForEachSizeServeAllFiles) {
 }
 
 TEST_F(BatchWorkers, TheMemoryBudgetLimitsTheFilesAtOnce) {
-  EXPECT_THAT(most_at_once(), AllOf(testing::Gt(1), testing::Le(4)));
+  EXPECT_EQ(most_at_once(4), 4);
   batch.memory = 1;
   batch.workers = 2;
-  EXPECT_EQ(most_at_once(), 1);
+  EXPECT_EQ(most_at_once(1), 1);
   EXPECT_THAT(unfinished(), IsEmpty());
+}
+
+TEST_F(BatchWorkers, TheMemoryBudgetHoldsForFramesThatAreLargerThanExpected) {
+  // First of all, and again after small ones. At 8 bytes a pixel, two are over the budget.
+  ffmpeg("-f lavfi -i color=s=800x600 -frames:v 4 in/00-%d.jpg -frames:v 4 in/13-%d.jpg");
+  batch.memory = 7'000'000;
+  EXPECT_EQ(most_at_once(1, 800), 1);
+  EXPECT_THAT(unfinished(), IsEmpty());
+}
+
+TEST_F(BatchWorkers, TheSizeOfFramesIsKnownBeforeTheyAreDecoded) {
+  const std::vector<std::string> types = split("jpg png tiff bmp ppm webp exr dpx mp4 mkv y4m ts h264 mjpeg");
+  std::string outputs;
+  for (const std::string& type : types) outputs += " -frames:v 1 sized." + type;
+  ffmpeg("-f lavfi -i testsrc2=s=320x240" + outputs);
+  for (const std::string& type : types) {
+    const std::string name = "sized." + type;
+    EXPECT_EQ(declared_pixels(path() / name, media_kind_of_name(name)), 320 * 240) << type;
+    EXPECT_EQ(declared_pixels(write(name, "text"), media_kind_of_name(name)), 0) << type;
+  }
+  using namespace std::string_view_literals;
+  const std::string_view tile_and_picture =
+      "\0\0\0\x0c"
+      "ftypheic"
+      "\0\0\0\x14ispe\0\0\0\0\0\0\2\0\0\0\2\0"
+      "\0\0\0\x14ispe\0\0\0\0\0\0\x10\0\0\0\x0c\0"sv;
+  EXPECT_EQ(declared_pixels(write("sized.heic", tile_and_picture), MediaKind::still), 4096 * 3072);
+}
+
+TEST_F(BatchWorkers, OnlyWarningsThatTheReportLacksAllReachTheLog) {
+  BatchLog batch_log;
+  for (int file = 0; file < 1000; ++file) {
+    const std::string omission = fmt::format("{}.jpg: its depth map is left out", file);
+    batch_log.relay(spdlog::level::warn, omission);
+    if (file == 500) batch_log.relay(spdlog::level::warn, "something else");
+    batch_log.leave_to_report({omission});
+  }
+  batch_log.finish();
+  EXPECT_EQ(occurrences(log(), "depth map"), 20);
+  EXPECT_THAT(log(), AllOf(HasSubstr("something else"), HasSubstr("is in the report")));
 }
 
 TEST_F(BatchWorkers, AFileThatCrashesItsWorkerCostsOnlyItself) {
   run_meddled([](ConstFrameView& frame) {
     if (is_odd(frame)) std::abort();
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
   });
   EXPECT_THAT(unfinished(), ElementsAre(AllOf(HasSubstr("05-odd.jpg"), HasSubstr("Aborted"))));
   EXPECT_THAT(log(), HasSubstr("one at a time"));
 }
 
-TEST_F(BatchWorkers, AFileThatHangsCostsOnlyItselfAndASlowOneIsLeftToFinish) {
-  ffmpeg("-f lavfi -i testsrc2=s=80x60 -frames:v 50 in/slow.mkv");
-  batch.timeout = 2;
-  run_meddled([](ConstFrameView& frame) {
-    if (is_odd(frame)) std::this_thread::sleep_for(std::chrono::hours(1));
-    if (frame.format.size.width == 80) std::this_thread::sleep_for(std::chrono::milliseconds(60));
+TEST_F(BatchWorkers, AFileThatHangsCostsOnlyItself) {
+  batch.timeout = 1;
+  run_meddled([this](ConstFrameView& frame) {
+    if (!is_odd(frame)) return;
+    counts.is_hanging = true;
+    pause_for(3600);
   });
-  EXPECT_THAT(unfinished(), ElementsAre(AllOf(HasSubstr("05-odd.jpg"), HasSubstr("no frame for 2 s"))));
+  EXPECT_THAT(unfinished(), ElementsAre(AllOf(HasSubstr("05-odd.jpg"), HasSubstr("no frame for 1 s"))));
+}
+
+TEST_F(BatchWorkers, ASlowFileIsLeftToFinish) {
+  ffmpeg("-f lavfi -i testsrc2=s=80x60 -frames:v 200 slow.y4m");
+  batch.groups[0].inputs = {path() / "slow.y4m"};
+  batch.timeout = 5;
+  run_meddled([this](ConstFrameView&) { counts.time += 0.15; });
+  EXPECT_THAT(unfinished(), IsEmpty());
+  EXPECT_EQ(counts.starts, 1);
 }
 
 TEST_F(BatchWorkers, AFileThatRunsOutOfMemoryAmongOthersSucceedsAlone) {
