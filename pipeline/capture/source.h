@@ -62,6 +62,7 @@ struct SourceInfo {
   std::int64_t expected_frames = 0;  // An estimate; 0 if there is none.
   TimeWindow window;
   int every = 1;
+  bool has_camera_settings = false;  // For each frame, within the video stream.
   // Null for stills. Reading changes them, so look at them only before the stages start.
   const AVFormatContext* container = nullptr;
   const AVStream* video = nullptr;

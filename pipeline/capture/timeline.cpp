@@ -48,7 +48,8 @@ std::string describe_jump(std::int64_t jump) {
 }  // namespace
 
 Timeline::Rules timeline_rules(const AVFormatContext& container) {
-  Timeline::Rules rules{.may_restart = (container.iformat->flags & AVFMT_TS_DISCONT) != 0};
+  Timeline::Rules rules{.may_restart = (container.iformat->flags & AVFMT_TS_DISCONT) != 0,
+                        .derives_decoding_times = is_named(container.iformat->name, "matroska")};
   // FFmpeg takes a clock that restarts over a minute below its first time for one that wrapped, and adds 26.5 hours.
   if (rules.may_restart) rules.longest_gap = one_hour;
   if (container.duration > 0 && container.duration_estimation_method == AVFMT_DURATION_FROM_STREAM) {
@@ -323,7 +324,7 @@ std::optional<std::int64_t> Timeline::video_offset(std::size_t index) {
   }
   former_offset_ = std::exchange(video.offset, restart_offset(index, rules_.is_live ? elapsed - video.step : 0));
   restarted_at_ = entry.time + video.offset;
-  findings_.push_back({restarted_at_, !rules_.may_restart,
+  findings_.push_back({restarted_at_, jump < 0 && !rules_.may_restart,
                        "its clock jumps " + describe_jump(jump) + "; later times are moved to follow on"});
   return video.offset;
 }
@@ -428,6 +429,12 @@ void Timeline::mend_decoding_time(const Entry& entry, bool is_known_damage) {
   constexpr std::int64_t tolerance = one_second / 2;
   Track& track = track_of(entry);
   AVPacket& packet = *entry.packet;
+  if (rules_.derives_decoding_times && track.reorders) {
+    // A frame is decoded when the one that has just left the decoder's queue is shown.
+    const std::int64_t delay = stream_of(entry).codecpar->video_delay;
+    const std::int64_t rank = std::min(delay, std::ssize(track.latest) - 1);
+    packet.dts = from_microseconds(track.latest[rank] - (delay - rank) * track.step, stream_of(entry));
+  }
   if (packet.dts == AV_NOPTS_VALUE) return;
   const std::int64_t shown = bounded_microseconds(packet_time(packet), stream_of(entry));
   std::int64_t decoded = bounded_microseconds(packet.dts, stream_of(entry));

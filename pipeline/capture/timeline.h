@@ -30,6 +30,8 @@ class Timeline {
     bool is_live = false;
     // The format allows a new clock, as MPEG-TS does. In others it is damage.
     bool may_restart = false;
+    // The format stores none, as Matroska. FFmpeg's guess leaves out the first frames, and goes astray after a jump.
+    bool derives_decoding_times = false;
     // Whether the first video packet may wait for later ones, in case it is the outlier.
     bool checks_first = false;
     std::int64_t longest_gap = std::numeric_limits<std::int64_t>::max();
@@ -57,8 +59,6 @@ class Timeline {
   std::vector<Finding> take_findings() { return std::exchange(findings_, {}); }
   // How far the first video packet was moved, once that is settled.
   std::optional<std::int64_t> first_shift() const { return first_shift_; }
-  // Where the video that has been settled ends.
-  std::int64_t video_end() const { return tracks_[video_].end; }
 
  private:
   struct Entry {

@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "pipeline/capture/avchd_tags.h"
 #include "pipeline/capture/key_frames.h"
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/timing.h"
@@ -245,6 +246,9 @@ void VideoSource::note_reading(bool has_ended) {
 void VideoSource::queue_video(PacketPtr packet) {
   const std::int64_t time = packet_time(*packet);
   has_display_times_ |= packet->pts != AV_NOPTS_VALUE && packet->pts < read_time_ && video_.codecpar->video_delay > 0;
+  if ((packet->flags & AV_PKT_FLAG_KEY) != 0 && frames_taken_ == 0 && !info_.has_camera_settings) {
+    info_.has_camera_settings = adopt_avchd_tags(*packet, demuxer_.origin(), input_rate_, demuxer_.container());
+  }
   if (time != AV_NOPTS_VALUE) read_time_ = time;
   if (read_time_ >= begin_ && read_time_ < end_ && (packet->flags & AV_PKT_FLAG_DISCARD) == 0) ++packets_in_window_;
   // Up to the window, each key frame makes all before it needless, unless frames are timed by counting them.

@@ -11,7 +11,6 @@ extern "C" {
 #include <array>
 #include <span>
 
-#include "pipeline/encode/frame_tags.h"
 #include "pipeline/encode/hdr_metadata.h"
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/ffmpeg/timing.h"
@@ -56,11 +55,6 @@ std::string carry_tags(const SinkSetup& setup, const Container& container, bool 
                        AVFormatContext& muxer) {
   erase_tags(muxer.metadata, stale_file_tags);
   for (AVStream* stream : std::span(muxer.streams, muxer.nb_streams)) erase_tags(stream->metadata, stale_stream_tags);
-  const FrameTags in_frame = frame_tags(setup.first);
-  for (const auto& [key, value] :
-       {std::pair{"creation_time", in_frame.creation_time}, {"make", in_frame.make}, {"model", in_frame.model}}) {
-    if (!value.empty()) av_dict_set(&muxer.metadata, key, value.c_str(), AV_DICT_DONT_OVERWRITE);
-  }
   if (setup.drops(Extra::tags)) av_dict_free(&muxer.metadata);
   if (setup.source.is_from("mov") && !tag_value(muxer.metadata, "xmp").empty()) {
     av_dict_set(&muxer.metadata, "xmp", nullptr, 0);
@@ -94,13 +88,12 @@ void carry_timecode(const SinkSetup& setup, AVFormatContext& muxer, AVStream& vi
   for (const AVStream* stream : std::span(source.container->streams, source.container->nb_streams)) {
     if (text.empty()) text = tag_value(stream->metadata, "timecode");
   }
-  auto skipped =
+  const auto skipped =
       static_cast<int>(av_rescale_q_rnd(source.window.skipped, microseconds, av_inv_q(source.frame_rate), AV_ROUND_UP));
-  if (text.empty()) {
-    text = frame_tags(setup.first).timecode;
-    skipped = 0;
-    // Cameras of 25 frames a second leave the flag for dropped frame numbers set.
-    if (source.frame_rate.den != 1001) std::ranges::replace(text, ';', ':');
+  // The decoder reads the codec's own timecode, where encoders that have none write zeros.
+  if (const std::string_view own = tag_value(setup.first.metadata, "timecode");
+      text.empty() && !own.starts_with("00:00:00") && skipped == 0) {
+    text = own;
   }
   if (text.empty()) return;
 

@@ -131,7 +131,6 @@ void CarriedStreams::add(const AVStream& input, const SinkSetup& setup, const AV
         !matroska_adds_codec_delay()) {
       route.delay = rescale_time(input.codecpar->initial_padding, {1, 48000}, input.time_base);
     }
-    if (setup.source.is_from("matroska")) route.reordering = input.codecpar->video_delay;
   } else {
     route.converter = fitting_converter(input, container_, video, setup.source.name);
     if (!route.converter) {
@@ -191,19 +190,9 @@ std::vector<PacketPtr> CarriedStreams::carry(PacketPtr packet) {
   if (is_hidden && !container_.is_mp4_family()) return {};
   Route& route = found->second;
   if (route.converter) return address(route, route.converter->convert(packet.get()));
-  if (route.reordering > 0 && packet->pts != AV_NOPTS_VALUE) derive_decoding_time(route, *packet);
   std::vector<PacketPtr> packets;
   packets.push_back(std::move(packet));
   return address(route, std::move(packets));
-}
-
-// FFmpeg derives them too, but not for the first frames, and wrongly ever after a jump in the times.
-void CarriedStreams::derive_decoding_time(Route& route, AVPacket& packet) {
-  for (int i = route.spare_times.empty() ? route.reordering : 0; i > 0; --i) {
-    route.spare_times.insert(packet.pts - i * std::max<std::int64_t>(packet.duration, 1));
-  }
-  route.spare_times.insert(packet.pts);
-  packet.dts = route.spare_times.extract(route.spare_times.begin()).value();
 }
 
 std::vector<PacketPtr> CarriedStreams::finish() {

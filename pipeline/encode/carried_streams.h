@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "pipeline/encode/container.h"
 #include "pipeline/encode/sink.h"
@@ -37,16 +36,11 @@ class CarriedStreams {
     std::int64_t delay = 0;
     std::unique_ptr<StreamConverter> converter;
     std::int64_t sample_clock = AV_NOPTS_VALUE;
-    // For B-frames from a container that stores no decoding times: the presentation times that are yet to serve as
-    // such.
-    int reordering = 0;
-    std::multiset<std::int64_t> spare_times;
   };
 
   void add(const AVStream& input, const SinkSetup& setup, const AVCodecParameters& video);
   bool add_cover(const AVStream& input);
   AVStream& add_like(const AVStream& input, const AVCodecParameters& parameters);
-  static void derive_decoding_time(Route& route, AVPacket& packet);
   static std::vector<PacketPtr> address(Route& route, std::vector<PacketPtr> packets);
 
   const Container& container_;

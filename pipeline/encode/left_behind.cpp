@@ -11,7 +11,6 @@ extern "C" {
 #include <span>
 
 #include "pipeline/encode/carried_streams.h"
-#include "pipeline/encode/frame_tags.h"
 #include "pipeline/ffmpeg/compat.h"
 
 namespace undistort {
@@ -87,6 +86,21 @@ bool has_further_layers(const AVCodecParameters& video) {
   return false;
 }
 
+// Each kind of user data begins with a UUID of its own.
+bool has_unknown_user_data(const AVFrame& frame) {
+  constexpr std::array<std::uint32_t, 5> known = {
+      0xdc45e9bd,  // x264's settings
+      0x2ca2de09,  // x265's
+      0x59948b28,  // FFmpeg's VA-API encoders'
+      0x47564adc,  // Apple's VideoToolbox's
+      0x17ee8c60,  // AVCHD's tags, which the source reads
+  };
+  return std::ranges::any_of(std::span(frame.side_data, frame.nb_side_data), [&](const AVFrameSideData* data) {
+    return data->type == AV_FRAME_DATA_SEI_UNREGISTERED && data->size > 16 &&
+           std::ranges::count(known, AV_RB32(data->data)) == 0;
+  });
+}
+
 void list_unread_tags(const SinkSetup& setup, std::vector<std::string>& parts) {
   AVIOContext* file = setup.source.container->pb;
   if (setup.source.is_from("mov") && file != nullptr && file->seekable != 0) {
@@ -97,15 +111,13 @@ void list_unread_tags(const SinkSetup& setup, std::vector<std::string>& parts) {
     }
     if (unread.has_trailer) parts.emplace_back("the trailer after its last box");
   }
-  if (frame_tags(setup.first).has_camera_settings) parts.emplace_back("the camera's settings for each frame (AVCHD)");
+  if (setup.source.has_camera_settings) parts.emplace_back("the camera's settings for each frame (AVCHD)");
   if (has_unknown_user_data(setup.first)) parts.emplace_back("user data in its SEI messages");
 }
 
 // Whether a tag says more than who wrote the file.
 bool has_own_tags(const SinkSetup& setup) {
-  const FrameTags in_frame = frame_tags(setup.first);
-  return !in_frame.timecode.empty() || !in_frame.creation_time.empty() ||
-         !tag_value(setup.source.video->metadata, "timecode").empty() ||
+  return !tag_value(setup.source.video->metadata, "timecode").empty() ||
          std::ranges::any_of(tag_list(setup.source.container->metadata), [](const auto& tag) {
            return !is_named(tag.first.c_str(), "major_brand,minor_version,compatible_brands,encoder,ENCODER,software");
          });
