@@ -246,9 +246,7 @@ void VideoSource::note_reading(bool has_ended) {
 void VideoSource::queue_video(PacketPtr packet) {
   const std::int64_t time = packet_time(*packet);
   has_display_times_ |= packet->pts != AV_NOPTS_VALUE && packet->pts < read_time_ && video_.codecpar->video_delay > 0;
-  if ((packet->flags & AV_PKT_FLAG_KEY) != 0 && frames_taken_ == 0 && !info_.has_camera_settings) {
-    info_.has_camera_settings = adopt_avchd_tags(*packet, demuxer_.origin(), input_rate_, demuxer_.container());
-  }
+  if (!first_key_frame_ && (packet->flags & AV_PKT_FLAG_KEY) != 0) first_key_frame_ = clone_packet(*packet);
   if (time != AV_NOPTS_VALUE) read_time_ = time;
   if (read_time_ >= begin_ && read_time_ < end_ && (packet->flags & AV_PKT_FLAG_DISCARD) == 0) ++packets_in_window_;
   // Up to the window, each key frame makes all before it needless, unless frames are timed by counting them.
@@ -308,6 +306,11 @@ bool VideoSource::is_chosen(const AVFrame& frame) {
 
 // Completes a frame with what only the container knows.
 void VideoSource::describe(AVFrame& frame) {
+  if (frames_taken_ == 0 && first_key_frame_) {
+    // An open GOP's first frames lie before the origin.
+    const std::int64_t start = std::min(demuxer_.origin(), to_microseconds(frame.pts, video_));
+    info_.has_camera_settings = adopt_avchd_tags(*first_key_frame_, start, input_rate_, demuxer_.container());
+  }
   frame.pts -= from_microseconds(info_.window.shift, video_);
   set_frame_duration(frame, frame_duration(frame) * info_.every);
 

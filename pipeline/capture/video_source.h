@@ -53,6 +53,7 @@ class VideoSource : public Source {
 
   std::deque<PacketPtr> video_packets_;  // Before the window: those since the last key frame.
   std::deque<OtherPacket> other_packets_;
+  PacketPtr first_key_frame_;
   bool reached_window_ = false;
   bool passed_window_ = false;
   bool input_ended_ = false;

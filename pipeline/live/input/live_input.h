@@ -3,8 +3,10 @@
 #include <atomic>
 #include <memory>
 #include <optional>
+#include <set>
 #include <stop_token>
 
+#include "pipeline/capture/timeline.h"
 #include "pipeline/ffmpeg/frame_ring.h"
 #include "pipeline/live/address.h"
 #include "pipeline/live/live_settings.h"
@@ -58,6 +60,10 @@ class LiveInput {
   const InputStreams& streams() const { return streams_; }
   // Whether it has an end, and could be read faster than it plays.
   bool is_stored() const { return is_stored_; }
+  // What its format says of its times.
+  const Timeline::Rules& time_rules() const { return time_rules_; }
+  // The kinds of stream that it holds beside streams(), as --drop spells them.
+  const std::set<std::string_view>& left_out() const { return left_out_; }
   // When its first packet came, in steady seconds. That may be well before read() gives it.
   double began() const { return began_; }
 
@@ -69,6 +75,8 @@ class LiveInput {
 
  protected:
   InputStreams streams_;
+  Timeline::Rules time_rules_{.may_restart = true};
+  std::set<std::string_view> left_out_;
   bool is_stored_ = false;
   double began_ = steady_seconds();
 };

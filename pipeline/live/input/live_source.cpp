@@ -74,6 +74,8 @@ std::string LiveSource::use_connection() {
   if (setup_.stop.stop_requested()) return cause;
   pace_.end_connection();
   decoder.finish();
+  frame_times_->finish();
+  pass_on_frames();
   return cause;
 }
 
@@ -99,6 +101,12 @@ std::vector<bool> LiveSource::adopt(const LiveInput& input) {
              .container = &streams_.context(),
              .video = &streams_.video()};
   }
+  if (!input.left_out().empty()) {
+    info_.omissions->add(fmt::format("{}: a live run takes one video track and sound; left out: {}",
+                                     info_.name.string(), fmt::join(input.left_out(), ", ")));
+  }
+  // Only B-frames, which add delay anyway, make an outlier too hard for the Timeline to see.
+  if (!frame_times_) frame_times_.emplace(0, streams.video().codecpar->video_delay > 0);
   const AVFormatContext& known = streams_.context();
   std::vector<bool> is_usable(streams.context().nb_streams, true);
   for (unsigned i = 1; i < is_usable.size(); ++i) {
@@ -109,35 +117,54 @@ std::vector<bool> LiveSource::adopt(const LiveInput& input) {
   return is_usable;
 }
 
+Timeline::Rules LiveSource::time_rules_for(const LiveInput& input) const {
+  constexpr std::int64_t longest_replayed_gap = 60 * AV_TIME_BASE;
+  constexpr double longest_outage = 3600;  // MP4 has 31 bits for a frame's duration.
+  Timeline::Rules rules = input.time_rules();
+  rules.is_live = pace_of(input) != SourcePace::Kind::replay;
+  rules.checks_first = !rules.is_live;
+  rules.may_restart |= reconnects_;
+  if (!rules.is_live) rules.longest_gap = longest_replayed_gap;
+  // The gap is as long as the outage. Probing makes the first packets arrive late.
+  const std::int64_t outage = std::llround(std::min(input.began() - last_arrival_, longest_outage) * AV_TIME_BASE);
+  rules.start = video_end_ ? *video_end_ + std::max<std::int64_t>(outage - frame_period_, 0) : 0;
+  return rules;
+}
+
+void LiveSource::report(const std::vector<Timeline::Finding>& findings) {
+  constexpr double warning_interval = 10;
+  for (const Timeline::Finding& finding : findings) {
+    if (finding.is_damage) ++setup_.counts.damaged;
+    if (pace_.now() < next_time_warning_) continue;
+    next_time_warning_ = pace_.now() + warning_interval;
+    logger().warn("{}: {}{}", setup_.address.name().string(), finding.is_damage ? "damaged: " : "", finding.text);
+  }
+}
+
 std::string LiveSource::read_packets(LiveInput& input, LiveDecoder& decoder) {
   const std::vector<bool> is_usable = adopt(input);
-  timeline_.begin_connection(input.began(), frame_period_);
+  const bool is_replay = pace_of(input) == SourcePace::Kind::replay;
+  Timeline timeline(input.streams().context(), 0, time_rules_for(input));
   pace_.begin_connection(pace_of(input), frame_period_, !setup_.settings.rate.empty());
   Pacer pacer(frame_period_, replay_horizon(setup_.settings));
   constexpr std::size_t most_waiting_sounds = 1000;
-  std::deque<PacketPtr> sounds;  // They wait for the video to give them their time, and for the outputs.
-  bool has_video = false;
+  std::deque<PacketPtr> sounds;  // They wait for the outputs.
+  std::optional<std::string> ending;
   for (bool is_set_up = has_started_; !setup_.stop.stop_requested();) {
-    PacketPtr packet;
-    // A wait for the outputs, or for a frame's time, is no silence of the source.
-    if (const double pause = pace_.begin_read(); pause > 0.05 && pace_of(input) != SourcePace::Kind::live)
-      input.resume();
-    try {
-      packet = input.read();
-    } catch (const Error& failure) {
-      return failure.what();
+    PacketPtr packet = timeline.pop();
+    if (!packet && ending) return *ending;
+    if (!packet) {
+      ending = feed(timeline, input, is_usable);
+      continue;
     }
-    pace_.end_read();
-    if (!packet) break;
     if (packet->stream_index == 0) {
       if (input.is_stored()) sleep_unless_stopped(pacer.delay(*packet, pace_.now()), setup_.stop);
-      const double now = pace_.take(*packet);
-      timeline_.place_video(*packet, now);
-      decoder.push(std::move(packet), now);
-      has_video = true;
+      if (is_replay) last_arrival_ = pace_.now();
+      video_end_ = std::max(video_end_.value_or(0), av_sat_add64(packet_time(*packet), frame_period_));
+      decoder.push(std::move(packet), last_arrival_);
       // Over UDP, a sender that comes back with another codec looks like that.
       if (reconnects_ && decoder.is_barren()) return info_.name.string() + ": sends nothing that can be decoded";
-    } else if (is_usable[packet->stream_index]) {
+    } else if (timeline.first_shift() && packet->pts != AV_NOPTS_VALUE) {
       sounds.push_back(std::move(packet));
       if (sounds.size() > most_waiting_sounds) sounds.pop_front();
     }
@@ -147,18 +174,58 @@ std::string LiveSource::read_packets(LiveInput& input, LiveDecoder& decoder) {
       if (!is_set_up) continue;
       input.resume();
     }
-    for (; has_video && !sounds.empty(); sounds.pop_front()) {
-      if (timeline_.place_sound(*sounds.front())) on_sound_(*sounds.front());
-    }
+    for (; !sounds.empty(); sounds.pop_front()) on_sound_(*sounds.front());
   }
   return "";
 }
 
+std::optional<std::string> LiveSource::feed(Timeline& timeline, LiveInput& input, const std::vector<bool>& is_usable) {
+  // A wait for the outputs, or for a frame's time, is no silence of the source.
+  if (const double pause = pace_.begin_read(); pause > 0.05 && pace_of(input) != SourcePace::Kind::live) input.resume();
+  PacketPtr packet;
+  std::string cause;
+  try {
+    packet = input.read();
+  } catch (const Error& failure) {
+    cause = failure.what();
+  }
+  pace_.end_read();
+  const bool has_ended = packet == nullptr;
+  if (has_ended) {
+    timeline.finish();
+  } else if (is_usable[packet->stream_index]) {
+    if (packet->stream_index == 0) last_arrival_ = pace_.take(*packet);
+    // A replay's pauses are its own pacing, and say nothing of its times.
+    timeline.push(std::move(packet), pace_.is_replay() ? 0 : last_arrival_);
+  }
+  report(timeline.take_findings());
+  return has_ended ? std::optional(cause) : std::nullopt;
+}
+
 void LiveSource::take_frame(DecodedFrame decoded) {
-  AVFrame& frame = *decoded.frame;
-  const std::int64_t following = last_time_ == AV_NOPTS_VALUE ? 0 : last_time_ + frame_period_;
-  frame.pts = last_time_ = frame.pts == AV_NOPTS_VALUE ? following : std::max(frame.pts, last_time_ + 1);
-  set_frame_duration(frame, frame_period_);
+  set_frame_duration(*decoded.frame, frame_period_);
+  frame_times_->push(std::move(decoded.frame));
+  unsettled_.push_back(std::move(decoded));
+  // The run is set up from its first frame, while reading pauses.
+  if (!has_started_) frame_times_->finish();
+  pass_on_frames();
+}
+
+void LiveSource::pass_on_frames() {
+  if (frame_times_->take_outlier()) {
+    info_.omissions->add(setup_.address.name().string() +
+                         ": a frame's timestamp is out of order, and is moved into line");
+  }
+  while (FramePtr frame = frame_times_->pop()) {
+    DecodedFrame decoded = std::move(unsettled_.front());
+    unsettled_.pop_front();
+    decoded.frame = std::move(frame);
+    pass_on(std::move(decoded));
+  }
+}
+
+void LiveSource::pass_on(DecodedFrame decoded) {
+  const AVFrame& frame = *decoded.frame;
   if (!has_started_) {
     info_.decoder = decoder_name(frame, info_.codec);
     if (info_.pixel_aspect.num == 0) info_.pixel_aspect = frame.sample_aspect_ratio;

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "pipeline/capture/frame_times.h"
 #include "pipeline/capture/source.h"
 #include "pipeline/live/input/live_decoder.h"
-#include "pipeline/live/input/timeline.h"
 
 namespace undistort {
 
@@ -28,9 +28,15 @@ class LiveSource {
   // These return why the connection ended, or "" at the end of the source.
   std::string use_connection();
   std::string read_packets(LiveInput& input, LiveDecoder& decoder);
+  // Reads one packet. At the end, it returns what read_packets() should.
+  std::optional<std::string> feed(Timeline& timeline, LiveInput& input, const std::vector<bool>& is_usable);
   SourcePace::Kind pace_of(const LiveInput& input) const;
   std::vector<bool> adopt(const LiveInput& input);
+  Timeline::Rules time_rules_for(const LiveInput& input) const;
+  void report(const std::vector<Timeline::Finding>& findings);
   void take_frame(DecodedFrame decoded);
+  void pass_on_frames();
+  void pass_on(DecodedFrame decoded);
 
   const InputSetup setup_;
   SourcePace pace_;
@@ -38,11 +44,14 @@ class LiveSource {
   const LiveDecoder::Deliver on_frame_;
   const std::function<void(const AVPacket&)> on_sound_;
 
-  LiveTimeline timeline_;
   InputStreams streams_;  // Of the connection that gave the first frame.
   SourceInfo info_;
   std::int64_t frame_period_ = 0;
-  std::int64_t last_time_ = AV_NOPTS_VALUE;
+  std::optional<std::int64_t> video_end_;  // Of all connections so far, in microseconds.
+  double last_arrival_ = 0;
+  double next_time_warning_ = 0;
+  std::optional<FrameTimes> frame_times_;
+  std::deque<DecodedFrame> unsettled_;  // Each without its frame, which frame_times_ holds.
   std::atomic<bool> reconnects_;
   std::atomic<bool> has_started_ = false;
   std::atomic<bool> is_connected_ = false;

@@ -11,8 +11,8 @@ extern "C" {
 #include "config/log.h"
 #include "pipeline/capture/decoder.h"
 #include "pipeline/capture/source.h"
+#include "pipeline/encode/carried_streams.h"
 #include "pipeline/ffmpeg/compat.h"
-#include "pipeline/ffmpeg/log_watch.h"
 #include "pipeline/ffmpeg/timing.h"
 #include "warp/error.h"
 
@@ -84,6 +84,7 @@ void StreamInput::open_container() {
   }
   AVFormatContext* container =
       bytes_ != nullptr ? new_confined_container(*bytes_, options) : allocated(avformat_alloc_context());
+  container->opaque = this;
   if (connection_) container->interrupt_callback = connection_->interrupter();
   if (bytes_ == nullptr) connection_->add_options(options);
   if (!setup_.settings.rate.empty()) options.set("framerate", setup_.settings.rate);
@@ -93,6 +94,7 @@ void StreamInput::open_container() {
   const int result = avformat_open_input(&container, url.c_str(), format, options.address());
   container_.reset(container);
   check_result(result, bytes_ != nullptr ? "read" : "connect");
+  watch_.take_complaint();  // An odd header is no harm.
   has_times_ = !is_bare(*container_);
   if (is_stored_) return;
   // What is read now comes late. The decoder will learn the rest.
@@ -120,11 +122,16 @@ void StreamInput::describe_container() {
   if (av_q2d(video.avg_frame_rate) > 20000) video.avg_frame_rate = {25, 1};
   routes_[film->index];
   known_streams_ = container_->nb_streams;
+  time_rules_ = timeline_rules(*container_);
+  if (is_stored_ || local_) ending_.emplace(*container_, *film);
 
   for (const AVStream* stream : std::span(container_->streams, container_->nb_streams)) {
     const AVCodecParameters& codec = *stream->codecpar;
-    if (codec.codec_type != AVMEDIA_TYPE_AUDIO || setup_.settings.encode.drop.contains(Extra::audio)) continue;
-    if (codec.codec_id != AV_CODEC_ID_NONE && codec.sample_rate > 0 && codec.ch_layout.nb_channels > 0) {
+    const Extra kind = extra_kind(*stream);
+    if (stream == film || setup_.settings.encode.drop.contains(kind)) continue;
+    if (kind != Extra::audio) {
+      left_out_.insert(extra_name(kind));
+    } else if (codec.codec_id != AV_CODEC_ID_NONE && codec.sample_rate > 0 && codec.ch_layout.nb_channels > 0) {
       add_sound(*stream);
     } else {
       logger().warn("{}: leaving out a sound track that is silent or of an unknown kind", name_.string());
@@ -188,6 +195,12 @@ void StreamInput::report_other_sound() {
   logger().warn("{}: its sound is not what it was at first, and is left out", name_.string());
 }
 
+void StreamInput::report_damage(const std::string& flaw) {
+  if (flaw.empty()) return;
+  ++setup_.counts.damaged;
+  if (!std::exchange(reported_damage_, true)) logger().warn("{}: damaged: {}", name_.string(), flaw);
+}
+
 bool StreamInput::accepts(SoundTrack::Verdict verdict) {
   if (verdict == SoundTrack::Verdict::changed) report_other_sound();
   if (verdict == SoundTrack::Verdict::damaged) {
@@ -232,6 +245,10 @@ PacketPtr StreamInput::read_from_container() {
     if ((result == AVERROR_INVALIDDATA || result == AVERROR(EAGAIN)) && ++failures < most_failures) continue;
     // Demuxers take an interrupted read for the end, and pass on the part of a frame that they have.
     check_result(bytes_ != nullptr && bytes_->error < 0 ? bytes_->error : result == AVERROR_EOF ? 0 : result, "read");
+    if (ending_) {
+      report_damage(result < 0 ? ending_->shortfall(local_ ? &*local_ : nullptr) : ending_->note(*packet));
+      report_damage(watch_.take_complaint());
+    }
     if (result < 0) return nullptr;
 
     const auto route = routes_.find(packet->stream_index);

@@ -3,8 +3,10 @@
 #include <deque>
 #include <map>
 
+#include "pipeline/capture/input_ending.h"
 #include "pipeline/capture/probe.h"
 #include "pipeline/ffmpeg/byte_stream.h"
+#include "pipeline/ffmpeg/log_watch.h"
 #include "pipeline/live/connection.h"
 #include "pipeline/live/input/live_input.h"
 #include "pipeline/live/input/sound_track.h"
@@ -34,6 +36,7 @@ class StreamInput : public LiveInput {
   void measure_rate();
   bool accepts(SoundTrack::Verdict verdict);
   void report_other_sound();
+  void report_damage(const std::string& flaw);
   PacketPtr read_bare_frame();
   PacketPtr read_from_container();
   void expect_answer(double extra_seconds = 0);
@@ -45,11 +48,14 @@ class StreamInput : public LiveInput {
   std::optional<ByteStream> local_;
   AVIOContext* bytes_ = nullptr;  // Null for RTSP.
   ContainerPtr container_;        // Null for bare frames.
+  const LogWatch watch_{this};
+  std::optional<InputEnding> ending_;  // For a file, a download or a pipe.
   int bare_frame_bytes_ = 0;
   bool has_times_ = false;
   unsigned known_streams_ = 0;
   bool reported_other_sound_ = false;
   bool reported_damaged_sound_ = false;
+  bool reported_damage_ = false;
   std::map<int, Route> routes_;  // By the container's stream index.
   std::deque<PacketPtr> read_ahead_;
 };
