@@ -89,14 +89,14 @@ TEST_F(BatchResume, AnEditedCameraFileIsKeptUnlessOverwritten) {
 }
 
 TEST_F(BatchResume, WhatAnOutputLeavesOutStaysInTheReport) {
-  put_numbered("in", 2);
-  finish(job + " --jobs 1");
-  const std::string journal = "out/.undistort-batch/0-of-1.jsonl";
-  nlohmann::json entry = report(journal).at(0);
-  entry["omissions"] = {"no sound", "no depth"};
-  put(journal, content(journal) + entry.dump() + "\n");
-  EXPECT_THAT(run(job + " -o out").err, HasSubstr("2 unchanged, 1 with part of the input left out"));
-  EXPECT_EQ(report().at(0)["message"], "no sound; no depth");
+  put_pictures({"in/b.jpg"});
+  ffmpeg(bars + tone + "in/a.mkv");
+  for (const std::string status : {"done", "unchanged"}) {
+    EXPECT_THAT(run(job + " -o out --video-type y4m").err,
+                HasSubstr("2 " + status + ", 1 with part of the input left out"));
+    EXPECT_THAT(report().at(0).value("message", ""), HasSubstr("audio"));
+    EXPECT_FALSE(report().at(1).contains("message"));
+  }
 }
 
 TEST_F(BatchResume, AnEditedOutputIsKeptUnlessOverwritten) {
