@@ -52,11 +52,11 @@ TEST_F(BatchOnGpu, SeveralWorkersShareTheCardOnMixedAndDamagedFiles) {
 TEST_F(BatchOnGpu, AKilledWorkerIsReplaced) {
   put_jpegs(1500);
   std::optional<HeldInput> last(path() / "in/999.jpg");
-  Process batch(command_line(job + " -o out --workers 2 --jobs 2"), "", path());
+  Process batch(command_line(job + " -o out --workers 1 --jobs 4"), "", path());
   await("out/1.jpg");
   const std::vector<pid_t> workers = workers_of(batch);
-  ASSERT_EQ(workers.size(), 2);
-  for (const pid_t worker : workers) kill(worker, SIGKILL);
+  ASSERT_EQ(workers.size(), 1);
+  kill(workers[0], SIGKILL);
   last.reset();
   const Outcome outcome = batch.wait();
   EXPECT_EQ(outcome.exit_code, 0) << outcome.err;

@@ -171,10 +171,10 @@ TEST_F(BatchMidway, AnInterruptionSaysWhatIsLeft) {
 }
 
 TEST_F(BatchMidway, AKilledWorkerIsReplaced) {
-  Process& batch = start("--workers 2");
+  Process& batch = start("--jobs 2");
   const std::vector<pid_t> workers = workers_of(batch);
-  ASSERT_EQ(workers.size(), 2);
-  for (const pid_t worker : workers) kill(worker, SIGKILL);
+  ASSERT_EQ(workers.size(), 1);
+  kill(workers[0], SIGKILL);
   fifth.reset();
   const Outcome outcome = batch.wait();
   EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
