@@ -58,6 +58,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_STRIP_FILES ON)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION video)
+  # These are loaded on demand, so dpkg-shlibdeps does not see them.
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libheif1 (>= 1.15), libheif-plugin-x265, libheif-plugin-aomenc")
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
   include(CPack)

@@ -16,6 +16,8 @@ if(UNDISTORT_VIDEO)
   pkg_check_modules(EXR REQUIRED IMPORTED_TARGET GLOBAL OpenEXR>=3)
   pkg_check_modules(SDL REQUIRED IMPORTED_TARGET GLOBAL sdl2)
   find_package(nlohmann_json REQUIRED)
+  # Only its header: the library is loaded by the runs that meet a HEIC or AVIF still.
+  pkg_check_modules(HEIF libheif>=1.15)
 
   undistort_sources(sources)
   list(FILTER sources EXCLUDE REGEX "/pipeline/((engine|frame_stream|tensor|undistorter)\\.cpp$|calibrate/)")
@@ -23,6 +25,12 @@ if(UNDISTORT_VIDEO)
   target_link_libraries(undistort_video PUBLIC undistort::core
                         PRIVATE PkgConfig::FFMPEG PkgConfig::STILLS PkgConfig::TIFF PkgConfig::EXR PkgConfig::SDL
                                 nlohmann_json::nlohmann_json PkgConfig::PARSERS ${CMAKE_DL_LIBS})
+  if(HEIF_FOUND)
+    set_source_files_properties(stills/heif_file.cpp PROPERTIES COMPILE_DEFINITIONS UNDISTORT_HAS_HEIF
+                                                                INCLUDE_DIRECTORIES "${HEIF_INCLUDE_DIRS}")
+  else()
+    message(WARNING "libheif was not found, so this build cannot read or write HEIC and AVIF stills")
+  endif()
   if(UNDISTORT_SANITIZE)
     target_sources(undistort_video INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cmake/sanitizer_suppressions.cpp>)
   endif()

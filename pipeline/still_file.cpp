@@ -7,6 +7,7 @@
 #include "pipeline/ffmpeg/log_watch.h"
 #include "pipeline/ffmpeg/pixel_formats.h"
 #include "pipeline/output_file.h"
+#include "pipeline/stills/heif_file.h"
 #include "pipeline/stills/still_codec.h"
 #include "warp/error.h"
 
@@ -15,7 +16,8 @@ namespace undistort {
 std::string encode_still(const std::filesystem::path& name, const ConstFrameView& picture) {
   capture_ffmpeg_log();
   const AVPixelFormat given = pixel_format_for(*picture.format.layout);
-  const AVCodec* codec = avcodec_find_encoder(still_codec_for_name(name));
+  const AVCodecID type = still_codec_for_name(name);
+  const AVCodec* codec = is_heif_codec(type) ? nullptr : avcodec_find_encoder(type);
   const std::vector<AVPixelFormat> formats =
       codec != nullptr ? encoder_pixel_formats(*codec) : std::vector<AVPixelFormat>();
   const auto stored = std::ranges::find_if(formats, [&](AVPixelFormat format) {

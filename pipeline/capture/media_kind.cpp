@@ -4,6 +4,7 @@
 #include <cctype>
 #include <fstream>
 
+#include "pipeline/stills/heif_file.h"
 #include "pipeline/stills/still_codec.h"
 #include "warp/error.h"
 
@@ -18,8 +19,6 @@ constexpr const char* video_extensions =
 // Labels and sidecars, which may be as many as the pictures; and sound in the containers that video uses.
 constexpr const char* other_extensions =
     "txt,json,jsonl,xml,xmp,yaml,yml,csv,md,npy,npz,bin,pkl,pcd,ply,m4a,m4b,mka,wma,ogg,oga,opus,weba";
-// Stills in the container of MP4, which would pass for videos.
-constexpr const char* unsupported_stills = "heic,heif,hif,cr3";
 constexpr const char* video_demuxers = "mov,matroska,avi,mpegts,mpeg,mxf,flv,asf,nut,yuv4mpegpipe";
 
 bool has_extension_among(const std::filesystem::path& name, const char* extensions) {
@@ -43,15 +42,21 @@ MediaKind media_kind_of_name(const std::filesystem::path& name) {
   if (has_extension_among(name, "raw,yuv,img")) return MediaKind::other;
   const AVCodecID codec = still_codec_for_name(name);
   if (codec == AV_CODEC_ID_NONE) return MediaKind::other;
-  return codec == AV_CODEC_ID_MJPEG ? MediaKind::jpeg : codec == AV_CODEC_ID_WEBP ? MediaKind::webp : MediaKind::still;
+  if (codec == AV_CODEC_ID_WEBP || is_heif_codec(codec)) return MediaKind::webp;
+  return codec == AV_CODEC_ID_MJPEG ? MediaKind::jpeg : MediaKind::still;
 }
 
 MediaKind media_kind_of_file(const std::filesystem::path& path) {
   if (has_extension_among(path, other_extensions) || is_source_code(path)) return MediaKind::other;
-  if (has_extension_among(path, unsupported_stills)) {
-    throw Error(path.string() + ": is a still of an unsupported type; convert it to JPEG, PNG or TIFF");
+  if (has_extension_among(path, "mpo")) {
+    throw Error(path.string() + ": is an MPO file of several pictures; `undistort file` writes them as a sequence");
   }
+  if (has_extension_among(path, "avif") && !is_still_file(path)) return MediaKind::video;
   if (const MediaKind kind = media_kind_of_name(path); kind != MediaKind::other) return kind;
+  if (const std::optional<ForeignFile> foreign = probe_foreign_file(path)) {
+    if (foreign->is_picture) throw Error(path.string() + ": " + foreign->objection());
+    return MediaKind::other;
+  }
   return is_named(std::string(probe_file(path)).c_str(), video_demuxers) ? MediaKind::video : MediaKind::other;
 }
 

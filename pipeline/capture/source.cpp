@@ -13,7 +13,6 @@ extern "C" {
 #include "pipeline/ffmpeg/byte_stream.h"
 #include "pipeline/ffmpeg/url_secrets.h"
 #include "pipeline/name_pattern.h"
-#include "pipeline/stills/misread_stills.h"
 #include "pipeline/stills/still_codec.h"
 #include "warp/error.h"
 
@@ -109,8 +108,12 @@ std::unique_ptr<Source> open_source(const SourceSetup& setup) {
   if (!pattern && input.string().find("://") != std::string::npos && !std::filesystem::exists(input, ignored)) {
     throw Error(public_url(input.string()) + ": is a URL, not a file; `undistort live` reads streams");
   }
-  if (pattern || is_still_file(input)) return std::make_unique<StillSource>(setup, std::move(pattern));
-  if (!is_standard_stream(input)) refuse_rich_avif(input, setup.settings.encode);
+  if (pattern || (!is_standard_stream(input) && is_still_file(input)))
+    return std::make_unique<StillSource>(setup, std::move(pattern));
+  if (!is_standard_stream(input) && std::filesystem::is_regular_file(input, ignored)) {
+    if (const std::optional<ForeignFile> foreign = probe_foreign_file(input))
+      throw Error(input.string() + ": " + foreign->objection());
+  }
   return std::make_unique<VideoSource>(setup);
 }
 

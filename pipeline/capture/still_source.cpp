@@ -4,6 +4,8 @@
 
 #include "config/log.h"
 #include "pipeline/ffmpeg/compat.h"
+#include "pipeline/stills/exr_file.h"
+#include "pipeline/stills/png_chunks.h"
 #include "pipeline/stills/still_metadata.h"
 #include "warp/error.h"
 
@@ -30,6 +32,11 @@ std::vector<std::int64_t> select_numbers(const std::vector<std::int64_t>& number
   return chosen;
 }
 
+std::filesystem::path saved_output(const SourceSetup& setup) {
+  const auto route = std::ranges::find(setup.settings.routes, setup.input, &FileRoute::input);
+  return route == setup.settings.routes.end() || route->output == "null" ? "" : route->output;
+}
+
 }  // namespace
 
 StillSource::StillSource(const SourceSetup& setup, std::optional<NamePattern> pattern)
@@ -37,6 +44,8 @@ StillSource::StillSource(const SourceSetup& setup, std::optional<NamePattern> pa
       ring_(setup.ring),
       backend_(setup.backend),
       levels_(levels_for(setup.settings.engine.sampling.interpolation)),
+      encode_(setup.settings.encode),
+      output_(saved_output(setup)),
       decoders_(setup.settings.decoder, setup.input, setup.backend) {
   const std::filesystem::path& input = setup.input;
   const FileSettings& settings = setup.settings;
@@ -87,6 +96,22 @@ DecodedStill StillSource::decode_first() {
   return still;
 }
 
+// A sink of stills names the tags that it cannot keep. A video keeps none, and the first file speaks for the rest.
+void StillSource::name_omissions(const DecodedStill& still, bool is_first) const {
+  if (output_.empty()) return;
+  TagLosses losses{.not_kept = encode_.drop.contains(Extra::data) ? Contents() : still.extras};
+  const AVCodecID type = still_codec_for_name(output_);
+  if (is_first && (type == AV_CODEC_ID_NONE || (type == AV_CODEC_ID_AV1 && pattern_ && !NamePattern::parse(output_)))) {
+    add_exr_losses(still.content, AV_CODEC_ID_NONE, encode_, losses);
+    if (!encode_.drop.contains(Extra::tags)) {
+      if (holds_tags(still.content)) losses.not_kept.insert("its EXIF and other tags");
+      losses.not_kept.merge(lost_png_chunks(still.content, ""));
+    }
+    losses.not_kept.merge(losses.untrue);
+  }
+  if (!losses.not_kept.empty()) info_.omissions->add(contents_line(info_.name, "left out", losses.not_kept));
+}
+
 std::optional<Picture> StillSource::read() {
   while (taken_ < numbers_.size()) {
     DecodedStill still = taken_ == 0 ? decode_first() : decoding_.take();
@@ -101,6 +126,7 @@ std::optional<Picture> StillSource::read() {
       ++lost_frames_;
       continue;
     }
+    name_omissions(still, info_.codec == AV_CODEC_ID_NONE);
     if (info_.codec == AV_CODEC_ID_NONE) {
       info_.codec = still.codec;
       info_.decoder = decoder_name(*still.frame, still.codec);

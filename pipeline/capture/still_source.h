@@ -21,11 +21,14 @@ class StillSource : public Source {
   DecodedStill decode(std::size_t index);
   void choose_decoders(AVCodecID codec, Size size);
   DecodedStill decode_first();
+  void name_omissions(const DecodedStill& still, bool is_first) const;
 
   const std::optional<NamePattern> pattern_;
   const FrameRing& ring_;
   BackendStart& backend_;
   const Levels levels_;
+  const EncodeSettings& encode_;
+  const std::filesystem::path output_;  // Empty if the frames are not saved, so that nothing is lost.
   InputDecoders decoders_;
   std::vector<std::int64_t> numbers_;  // Of the chosen files.
   std::size_t started_ = 1;

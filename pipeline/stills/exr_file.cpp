@@ -7,6 +7,7 @@
 #include <ImfInputPart.h>
 #include <ImfMultiPartInputFile.h>
 #include <ImfOutputFile.h>
+#include <ImfPartType.h>
 #include <ImfStdIO.h>
 #include <ImfVersion.h>
 #include <half.h>
@@ -26,11 +27,14 @@ extern "C" {
 namespace undistort {
 namespace {
 
-// Attributes that speak of the old pixels, or of how the old file stored them.
-constexpr std::array<std::string_view, 15> stale_attributes = {
-    "channels", "chunkCount", "compression",        "dataWindow",       "displayWindow", "dwaCompressionLevel",
-    "envmap",   "lineOrder",  "originalDataWindow", "pixelAspectRatio", "preview",       "tiles",
-    "type",     "version",    "worldToNDC"};
+// Attributes that tell how the old file stored its pixels.
+constexpr std::array<std::string_view, 13> storage_attributes = {
+    "channels",  "chunkCount",         "compression",      "dataWindow", "displayWindow", "dwaCompressionLevel",
+    "lineOrder", "originalDataWindow", "pixelAspectRatio", "preview",    "tiles",         "type",
+    "version"};
+// Attributes that describe the old projection.
+constexpr std::array<std::string_view, 4> untrue_attributes = {"envmap", "worldToNDC", "pinholeFocalLength",
+                                                               "sensorCenterOffset"};
 
 // Which of a file's channels a frame holds.
 struct ExrChannels {
@@ -101,6 +105,7 @@ std::string listed_channels(const std::vector<std::string>& names) {
 // Why no frame could hold the file, or "".
 std::string exr_objection(const Imf::MultiPartInputFile& file, const ExrChannels& channels) {
   if (file.parts() > 1) return "has several parts, of which only the first could be read; split it";
+  if (file.header(0).hasType() && Imf::isDeepData(file.header(0).type())) return "has deep pixels; flatten it";
   if (channels.colours.size() > 3) {
     return "has the channels " + listed_channels(channels.colours) +
            ", and a picture may have three and alpha; split it";
@@ -205,12 +210,33 @@ void read_exr(const std::filesystem::path& path, const FrameRing& ring, DecodedS
     const ExrChannels channels = choose_exr_channels(file.header(0).channels());
     if (const std::string reason = exr_objection(file, channels); !reason.empty())
       throw Error(path.string() + ": " + reason);
+    Imath::Box2i both = file.header(0).displayWindow();
+    both.extendBy(file.header(0).dataWindow());
+    if (both != file.header(0).displayWindow()) still.extras.insert("the pixels outside its display window");
     read_exr_pixels(file, channels, ring, path, still.frame);
   } catch (const Iex::BaseExc& failure) {
     // Its messages begin with the file's name, in a sentence of their own.
     const std::string_view text = failure.what();
     const std::size_t name_end = text.rfind("\". ");
     still.complaint = printable(text.substr(name_end == text.npos ? 0 : name_end + 3), 200);
+  }
+}
+
+void add_exr_losses(std::string_view source_file, AVCodecID output, const EncodeSettings& settings, TagLosses& losses) {
+  const std::optional<Imf::Header> source = exr_header(source_file);
+  if (!source) return;
+  const std::vector<std::string> left_over = choose_exr_channels(source->channels()).left_over;
+  if (!left_over.empty() && !settings.drop.contains(Extra::data))
+    losses.not_kept.insert("the channels " + listed_channels(left_over));
+  if (settings.drop.contains(Extra::tags)) return;
+  for (auto entry = source->begin(); entry != source->end(); ++entry) {
+    const std::string_view name = entry.name();
+    if (std::ranges::count(untrue_attributes, name) > 0) {
+      losses.untrue.insert(fmt::format("the attribute {}", name));
+    } else if (output != AV_CODEC_ID_EXR && std::ranges::count(storage_attributes, name) == 0 &&
+               !name.starts_with("screenWindow")) {
+      losses.not_kept.insert("its EXR attributes");
+    }
   }
 }
 
@@ -223,7 +249,9 @@ std::string encode_exr(const AVFrame& frame, AVCodecContext& encoder, std::strin
     header.pixelAspectRatio() = static_cast<float>(av_q2d(frame.sample_aspect_ratio));
   if (source && !settings.drop.contains(Extra::tags)) {
     for (auto entry = source->begin(); entry != source->end(); ++entry) {
-      if (std::ranges::count(stale_attributes, entry.name()) == 0) header.insert(entry.name(), entry.attribute());
+      if (std::ranges::count(storage_attributes, entry.name()) + std::ranges::count(untrue_attributes, entry.name()) ==
+          0)
+        header.insert(entry.name(), entry.attribute());
     }
   }
 

@@ -11,14 +11,16 @@ enum JpegMarker : std::uint8_t {
   arithmetic_tables = 0xcc,
   last_frame_type = 0xcf,
   first_restart = 0xd0,
+  start_of_image = 0xd8,
   end_of_image = 0xd9,
   start_of_scan = 0xda,
   quantisers = 0xdb,
-  app0 = 0xe0,
+  app0 = first_app_marker,
   app1 = 0xe1,
   app2 = 0xe2,
   app14 = 0xee,
-  comment = 0xfe,
+  jpeg_ls_frame = 0xf7,
+  comment = comment_marker,
   fill_byte = 0xff,
 };
 
@@ -66,8 +68,11 @@ std::optional<JpegLayout> read_jpeg_layout(std::string_view file) {
       layout.scan_start = at;
       return layout;
     }
-    if (marker >= baseline_frame && marker <= last_frame_type && marker != huffman_tables &&
-        marker != arithmetic_tables && body.size() >= 6) {
+    const bool is_frame = marker >= baseline_frame && marker <= last_frame_type && marker != huffman_tables &&
+                          marker != arithmetic_tables;
+    if ((is_frame || marker == jpeg_ls_frame) && body.size() >= 6) {
+      layout.is_lossless = marker % 4 == 3;  // The low bits give the process, and JPEG-LS's marker has them too.
+      layout.is_arithmetic = is_frame && (marker & 8) != 0;
       layout.is_baseline = marker == baseline_frame && byte_at(body, 0) == 8;
       layout.size = {word_at(body, 3), word_at(body, 1)};
       components = byte_at(body, 5);
@@ -78,6 +83,22 @@ std::optional<JpegLayout> read_jpeg_layout(std::string_view file) {
     layout.kind += heeded_part(marker, body);
   }
   return std::nullopt;
+}
+
+JpegSegments read_jpeg_segments(std::string_view file) {
+  JpegSegments found;
+  for (std::size_t at = file.find('\xff', 2); at < file.size() - 1; at = file.find('\xff', at)) {
+    const int marker = byte_at(file, ++at);
+    if (marker == end_of_image) found.end = at + 1;
+    if (marker == end_of_image || marker == start_of_image) break;
+    // Within a scan, the byte is escaped or begins a restart marker.
+    if (marker < baseline_frame || marker == fill_byte || (marker & ~7) == first_restart) continue;
+    const std::size_t length = at + 2 < file.size() ? word_at(file, at + 1) : file.size();
+    if (length < 2 || at + 1 + length > file.size()) break;
+    found.segments.push_back({marker, file.substr(at + 3, length - 2)});
+    at += 1 + length;
+  }
+  return found;
 }
 
 std::string_view intact_jpeg(std::string_view file, const JpegLayout& layout) {

@@ -1,8 +1,8 @@
 #include "pipeline/stills/misread_stills.h"
 
 #include <algorithm>
-#include <fstream>
 
+#include "pipeline/stills/jpeg_layout.h"
 #include "pipeline/stills/png_chunks.h"
 #include "warp/error.h"
 
@@ -26,30 +26,12 @@ void refuse_misread_still(const std::filesystem::path& path, AVCodecID codec, st
   if (codec == AV_CODEC_ID_WEBP && is_animated_webp(file)) {
     throw Error(path.string() + ": is an animated WebP file, which cannot be read");
   }
+  if (const std::optional<JpegLayout> jpeg = read_jpeg_layout(file); jpeg && jpeg->is_arithmetic) {
+    throw Error(path.string() + ": is an arithmetic-coded JPEG file, which cannot be read; jpegtran converts it");
+  }
   if ((codec == AV_CODEC_ID_TARGA && is_gray_tga_with_alpha(file)) ||
       (codec == AV_CODEC_ID_PNG && is_shallow_gray_png_with_alpha(file))) {
     throw Error(path.string() + ": has gray with alpha in a form that cannot be read; save it as an 8-bit PNG");
-  }
-}
-
-void refuse_rich_avif(const std::filesystem::path& path, const EncodeSettings& settings) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored)) return;
-  std::string boxes(1 << 16, '\0');
-  std::ifstream(path, std::ios::binary).read(boxes.data(), std::ssize(boxes));
-  if (boxes.compare(4, 8, "ftypavif") != 0) return;
-  boxes.resize(std::min(boxes.find("mdat"), boxes.size()));
-  const auto refuse = [&](std::initializer_list<const char*> names, const std::string& reason) {
-    if (std::ranges::none_of(names, [&](const char* name) { return boxes.find(name) != boxes.npos; })) return;
-    throw Error(path.string() + ": is an AVIF picture with " + reason);
-  };
-  refuse({"auxC", "grid"}, "alpha or tiles, which cannot be read; convert it to PNG");
-  if (!settings.drop.contains(Extra::rotation)) {
-    refuse({"irot", "imir"}, "a rotation, which cannot be kept; convert it to PNG, or use --drop rotation");
-  }
-  if (!settings.drop.contains(Extra::tags)) {
-    refuse({"Exif", "rdf+xml", "colrprof", "colrrICC"},
-           "tags or a colour profile, which cannot be kept; convert it to PNG, or use --drop tags");
   }
 }
 

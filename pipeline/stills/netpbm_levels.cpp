@@ -33,25 +33,19 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
+// 0 if it is no number from 1 to 65535.
+int header_number(std::string_view word) {
+  std::uint16_t value = 0;
+  std::from_chars(word.data(), word.data() + word.size(), value);
+  return value;
+}
+
 std::optional<MaxvalField> find_maxval(std::string_view file) {
-  if (!file.starts_with('P')) return std::nullopt;
-  std::string_view rest = file;
-  const std::string_view type = take_word(rest);
-  if (type == "P7") {
-    for (std::string_view word = type; word != "MAXVAL"; word = take_word(rest)) {
-      if (word.empty() || word == "ENDHDR") return std::nullopt;
-    }
-  } else if (type == "P2" || type == "P3" || type == "P5" || type == "P6") {
-    take_word(rest);  // The width and the height.
-    take_word(rest);
-  } else {
-    return std::nullopt;
-  }
-  const std::string_view word = take_word(rest);
-  MaxvalField field{.place = static_cast<std::size_t>(word.data() - file.data()), .length = word.size()};
-  std::from_chars(word.data(), word.data() + word.size(), field.value);
-  const int least = type == "P7" ? 2 : 1;  // Below that, PAM is a bitmap.
-  return field.value >= least && field.value <= UINT16_MAX ? std::optional(field) : std::nullopt;
+  const std::optional<NetpbmHeader> header = read_netpbm_header(file);
+  const int least = file.starts_with("P7") ? 2 : 1;  // Below that, PAM is a bitmap.
+  if (!header || header->maxval < least) return std::nullopt;
+  return MaxvalField{header->maxval, static_cast<std::size_t>(header->maxval_text.data() - file.data()),
+                     header->maxval_text.size()};
 }
 
 // Values above `from` are clipped.
@@ -71,6 +65,38 @@ void rescale_samples(std::span<std::uint8_t> bytes, bool big_endian, std::uint32
 }
 
 }  // namespace
+
+std::optional<NetpbmHeader> read_netpbm_header(std::string_view file) {
+  if (!file.starts_with('P')) return std::nullopt;
+  std::string_view rest = file;
+  const std::string_view magic = take_word(rest);
+  const char type = magic.size() == 2 ? magic[1] : ' ';
+  const auto is = [&](std::string_view types) { return types.find(type) != types.npos; };
+  if (!is("1234567FfHh")) return std::nullopt;
+  NetpbmHeader header;
+  std::uint64_t width = 0;
+  std::uint64_t height = 0;
+  int channels = is("36FH") ? 3 : 1;
+  if (type == '7') {
+    for (std::string_view word = take_word(rest); word != "ENDHDR"; word = take_word(rest)) {
+      if (word.empty()) return std::nullopt;
+      if (word == "WIDTH") width = header_number(take_word(rest));
+      if (word == "HEIGHT") height = header_number(take_word(rest));
+      if (word == "DEPTH") channels = header_number(take_word(rest));
+      if (word == "MAXVAL") header.maxval_text = take_word(rest);
+    }
+  } else {
+    width = header_number(take_word(rest));
+    height = header_number(take_word(rest));
+    if (is("2356")) header.maxval_text = take_word(rest);
+    if (is("FfHh")) take_word(rest);  // The scale.
+  }
+  header.maxval = header_number(header.maxval_text);
+  header.samples_start = file.size() - rest.size() + 1;
+  const int bytes = is("Ff") ? 4 : is("Hh") || header.maxval > UINT8_MAX ? 2 : 1;
+  if (!is("123")) header.sample_bytes = height * (type == '4' ? (width + 7) / 8 : width * channels * bytes);
+  return header;
+}
 
 std::optional<int> unusual_maxval(std::string_view file) {
   const std::optional<MaxvalField> field = find_maxval(file);

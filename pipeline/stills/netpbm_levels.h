@@ -10,6 +10,15 @@
 
 namespace undistort {
 
+struct NetpbmHeader {
+  std::size_t samples_start = 0;
+  std::optional<std::uint64_t> sample_bytes;  // Nothing if the samples are text.
+  int maxval = 0;                             // 0 for bitmaps and floats.
+  std::string_view maxval_text;
+};
+// Of any of the family, PBM and PFM too.
+std::optional<NetpbmHeader> read_netpbm_header(std::string_view file);
+
 // The file's maxval, if it is such a file and that is neither 255 nor 65535.
 std::optional<int> unusual_maxval(std::string_view file);
 

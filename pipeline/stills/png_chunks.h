@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,9 @@ void append_png_chunk(std::string& file, std::string_view type, std::string_view
 
 // If both files are PNG, gives `encoded` the source's text, colour and density chunks in place of its own.
 std::string carry_png_chunks(std::string_view source, std::string encoded);
+bool is_carried_png_chunk(std::string_view type);
+// Names what those chunks of a PNG source said, if an output of another type or pixel format cannot.
+std::set<std::string> lost_png_chunks(std::string_view source, std::string_view output);
 
 bool is_png(std::string_view file);
 

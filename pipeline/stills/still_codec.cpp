@@ -11,10 +11,13 @@ extern "C" {
 #include "pipeline/capture/ffmpeg_decoder.h"
 #include "pipeline/ffmpeg/compat.h"
 #include "pipeline/stills/exr_file.h"
+#include "pipeline/stills/heif_file.h"
+#include "pipeline/stills/heif_items.h"
 #include "pipeline/stills/jpeg_layout.h"
 #include "pipeline/stills/misread_stills.h"
 #include "pipeline/stills/netpbm_levels.h"
 #include "pipeline/stills/png_chunks.h"
+#include "pipeline/stills/tiff_directory.h"
 #include "pipeline/stills/tiff_reader.h"
 #include "warp/error.h"
 
@@ -46,12 +49,28 @@ std::string_view probe_start(std::string_view content) {
   return format != nullptr ? format->name : "";
 }
 
+// These demuxers go by a signature, which no damaged still has by chance.
+bool is_moving(std::string_view demuxer) {
+  return is_named(std::string(demuxer).c_str(), "gif,gif_pipe,mov,matroska,avi");
+}
+
+// FFmpeg reads the animation only if its first probe, of 2048 bytes, sees that far. Otherwise the survey names it.
+bool is_animated_png(std::string_view start) {
+  return start.find("acTL") != start.npos && probe_start(start.substr(0, 2048)) == "apng";
+}
+
 // The content outranks the extension, since pictures are often saved under the wrong one.
 AVCodecID still_codec_for_file(const std::filesystem::path& path, std::string_view content) {
   // Asking every demuxer takes longer than nvJPEG needs for a picture.
   if (const auto jpeg = read_jpeg_layout(content); jpeg && jpeg->is_baseline) return AV_CODEC_ID_MJPEG;
+  if (is_heif(content)) return HeifItems(content).codec();
+  if (is_tiff(content)) return AV_CODEC_ID_TIFF;
   constexpr std::string_view suffix = "_pipe";
   std::string_view demuxer = probe_start(content);
+  if (is_moving(demuxer)) return AV_CODEC_ID_NONE;
+  // A JPEG file may have more tags than a probe reads.
+  if (!demuxer.ends_with(suffix) && content.starts_with("\xff\xd8\xff")) return AV_CODEC_ID_MJPEG;
+  if (demuxer == "apng") return AV_CODEC_ID_PNG;
   if (!demuxer.ends_with(suffix)) return still_codec_for_name(path);
   demuxer.remove_suffix(suffix.size());
   const AVCodecID probed = still_codec_for_name("probed." + std::string(demuxer));
@@ -103,6 +122,7 @@ void decode_with_ffmpeg(const std::filesystem::path& path, const FrameRing& ring
   still.complaint = decoder->take_complaint();
   still.lossless = still.frame && decoder->is_lossless(*still.frame);
   if (!still.frame) return;
+  if (const std::optional<JpegLayout> jpeg = read_jpeg_layout(still.content)) still.lossless = jpeg->is_lossless;
   if (still.codec == AV_CODEC_ID_MJPEG) remove_jpeg_alpha(*still.frame);
   if (needs_flip(still.codec)) {
     const FramePtr stored =
@@ -112,23 +132,40 @@ void decode_with_ffmpeg(const std::filesystem::path& path, const FrameRing& ring
   }
 }
 
+bool has_blanked_webp_end(const std::filesystem::path& path, const FrameRing& ring, std::string_view file) {
+  DecodedStill shorter{.content = webp_with_fewer_zeros(file), .codec = AV_CODEC_ID_WEBP};
+  if (!shorter.content.empty()) decode_with_ffmpeg(path, ring, {}, Levels::stretched, shorter);
+  return shorter.frame && shorter.complaint.empty();
+}
+
 }  // namespace
 
 AVCodecID still_codec_for_name(const std::filesystem::path& name) {
   const std::string stand_in = stand_in_name(name);
   if (av_match_ext(stand_in.c_str(), "jfif,jpe") != 0) return AV_CODEC_ID_MJPEG;
+  if (av_match_ext(stand_in.c_str(), "heic,heif,hif") != 0) return AV_CODEC_ID_HEVC;
+  if (av_match_ext(stand_in.c_str(), "avif") != 0) return AV_CODEC_ID_AV1;
   const AVOutputFormat* stills = av_guess_format("image2", nullptr, nullptr);
-  // AVIF is a container; .y is bare samples.
+  // .y is bare samples.
   const bool is_still = av_match_ext(stand_in.c_str(), stills->extensions) != 0
-                            ? av_match_ext(stand_in.c_str(), "avif,y") == 0
+                            ? av_match_ext(stand_in.c_str(), "y") == 0
                             : av_match_ext(stand_in.c_str(), "webp") != 0;
   return is_still ? av_guess_codec(stills, nullptr, stand_in.c_str(), nullptr, AVMEDIA_TYPE_VIDEO) : AV_CODEC_ID_NONE;
 }
 
 bool is_still_file(const std::filesystem::path& path) {
-  if (still_codec_for_name(path) == AV_CODEC_ID_NONE || !std::filesystem::is_regular_file(path)) return false;
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
   const std::string start = read_start(path, still_probe_bytes);
-  return !is_png(start) || start.find("acTL") == start.npos || probe_start(start) != "apng";
+  if (is_heif(start)) return true;
+  if (still_codec_for_name(path) == AV_CODEC_ID_NONE) return false;
+  if (is_png(start)) return !is_animated_png(start);
+  return start.starts_with("\xff\xd8") || !is_moving(probe_start(start));
+}
+
+std::optional<ForeignFile> probe_foreign_file(const std::filesystem::path& path) {
+  constexpr std::size_t usual_directory_bytes = 1 << 16;
+  return identify_foreign_file(path, read_start(path, usual_directory_bytes));
 }
 
 std::string_view probe_file(const std::filesystem::path& path) {
@@ -157,15 +194,25 @@ DecodedStill decode_still(const std::filesystem::path& path, const FrameRing& ri
                           const OpenStillDecoder& open_decoder, Levels levels) {
   DecodedStill still{.content = read_start(path, max_still_bytes)};
   if (still.content.empty()) return {.complaint = "the file is empty"};
+  if (const auto foreign = identify_foreign_file(path, still.content))
+    return {.complaint = "it " + foreign->objection()};
   still.codec = still_codec_for_file(path, still.content);
+  if (still.codec == AV_CODEC_ID_NONE) return {.complaint = "it is a GIF, a video or another file that is no still"};
   refuse_misread_still(path, still.codec, still.content);
   if (still.codec == AV_CODEC_ID_TIFF) {
     read_tiff(path, ring, levels, still);
   } else if (still.codec == AV_CODEC_ID_EXR) {
     read_exr(path, ring, still);
+  } else if (is_heif_codec(still.codec)) {
+    read_heif(path, ring, still);
   } else {
     decode_with_ffmpeg(path, ring, open_decoder, levels, still);
   }
+  StillSurvey survey = survey_still(still.codec, still.content);
+  still.extras.merge(survey.extras);
+  if (still.complaint.empty()) still.complaint = std::move(survey.flaw);
+  if (still.complaint.empty() && still.codec == AV_CODEC_ID_WEBP && has_blanked_webp_end(path, ring, still.content))
+    still.complaint = "its last bytes are blank";
   if (!still.frame && still.complaint.empty()) still.complaint = "it holds no picture";
   return still;
 }

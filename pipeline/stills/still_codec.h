@@ -6,17 +6,22 @@
 
 #include "pipeline/capture/decoder.h"
 #include "pipeline/file_settings.h"
+#include "pipeline/stills/foreign_files.h"
+#include "pipeline/stills/still_survey.h"
 
 namespace undistort {
 
 // The codec of the still pictures that have this name's extension, or AV_CODEC_ID_NONE.
 AVCodecID still_codec_for_name(const std::filesystem::path& name);
 
-// Whether a file is one picture. A .png may turn out to be an animation.
+// Whether a file is one picture. It may turn out to be an animation or a video, and a HEIF still may have any name.
 bool is_still_file(const std::filesystem::path& path);
 
 // The name of the demuxer that likes the start of a file best, or "". Throws Error if the file cannot be read.
 std::string_view probe_file(const std::filesystem::path& path);
+
+// What a regular file is, if it is of a known type that cannot be read. Throws Error if the file cannot be opened.
+std::optional<ForeignFile> probe_foreign_file(const std::filesystem::path& path);
 
 // A still's size as it is stored, from its header where that is simple. Throws Error.
 Size stored_size(const std::filesystem::path& path);
@@ -27,6 +32,7 @@ struct DecodedStill {
   FramePtr frame;         // Null if nothing could be saved.
   std::string complaint;  // What is wrong with the file, or "".
   std::string content;    // The file itself, for its metadata.
+  Contents extras;        // What the file holds that no output keeps.
   AVCodecID codec = AV_CODEC_ID_NONE;
   bool lossless = false;
 };

@@ -6,13 +6,14 @@ extern "C" {
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <exiv2/exiv2.hpp>
 #include <mutex>
 
 #include "config/log.h"
+#include "pipeline/stills/heif_items.h"
 #include "pipeline/stills/jpeg_layout.h"
 #include "pipeline/stills/png_chunks.h"
+#include "pipeline/stills/stale_tags.h"
+#include "pipeline/stills/tiff_directory.h"
 #include "warp/error.h"
 
 namespace undistort {
@@ -20,63 +21,14 @@ namespace {
 
 using ImagePtr = std::unique_ptr<Exiv2::Image>;
 
+constexpr const char* unreadable_tags = "tags that cannot be parsed";
+constexpr const char* iptc_tags = "its IPTC tags";
+constexpr const char* still_comment = "its comment";
+
 constexpr const char* orientation_key = "Exif.Image.Orientation";
 // For the tag's values, from 1.
 constexpr std::array<Orientation, 8> exif_orientations{
     {{0, false}, {0, true}, {2, false}, {2, true}, {3, true}, {1, false}, {1, true}, {3, false}}};
-
-// Keys, or their beginnings, that speak of the old pixels or of how the old file stored them.
-constexpr std::array stale_keys = {"Exif.Thumbnail.",
-                                   "Exif.Image2.",
-                                   "Exif.Image3.",
-                                   "Exif.SubImage",
-                                   "Exif.SubThumb",
-                                   "Exif.MpfInfo.",
-                                   "Exif.Image.NewSubfileType",
-                                   "Exif.Image.ImageWidth",
-                                   "Exif.Image.ImageLength",
-                                   "Exif.Image.BitsPerSample",
-                                   "Exif.Image.Compression",
-                                   "Exif.Image.PhotometricInterpretation",
-                                   "Exif.Image.FillOrder",
-                                   "Exif.Image.Strip",
-                                   "Exif.Image.SamplesPerPixel",
-                                   "Exif.Image.RowsPerStrip",
-                                   "Exif.Image.PlanarConfiguration",
-                                   "Exif.Image.Predictor",
-                                   "Exif.Image.ColorMap",
-                                   "Exif.Image.Tile",
-                                   "Exif.Image.SubIFDs",
-                                   "Exif.Image.ExtraSamples",
-                                   "Exif.Image.SampleFormat",
-                                   "Exif.Image.JPEG",
-                                   "Exif.Image.YCbCrSubSampling",
-                                   "Exif.Image.InterColorProfile",
-                                   "Exif.Image.XMLPacket",
-                                   "Exif.Image.IPTCNAA",
-                                   "Exif.Image.FocalLength",
-                                   "Exif.Image.FocalPlane",
-                                   "Exif.Photo.SubjectArea",
-                                   "Exif.Photo.SubjectLocation",
-                                   "Xmp.exif.Focal",
-                                   "Xmp.exif.Pixel",
-                                   "Xmp.tiff.Image",
-                                   "Xmp.xmp.Thumbnails",
-                                   "Xmp.GPano.",
-                                   "Xmp.mwg-rs.",
-                                   "Xmp.Camera.ModelType",
-                                   "Xmp.Camera.PrincipalPoint",
-                                   "Xmp.Camera.Perspective",
-                                   "Xmp.Camera.Fisheye",
-                                   "Xmp.drone-dji.Dewarp",
-                                   "Xmp.drone-dji.Calibrated",
-                                   "Xmp.Container.",
-                                   "Xmp.GContainer.",
-                                   "Xmp.hdrgm.",
-                                   "Xmp.GCamera.MotionPhoto",
-                                   "Xmp.GCamera.MicroVideo",
-                                   "Xmp.GDepth.",
-                                   "Xmp.GImage."};
 
 // All of a file that may hold tags: for a JPEG, what precedes its scan.
 std::string_view tagged_part(std::string_view file) {
@@ -84,12 +36,18 @@ std::string_view tagged_part(std::string_view file) {
   return jpeg ? file.substr(0, jpeg->scan_start) : file;
 }
 
+// Exiv2 only logs that it has left tags out of an EXIF block, which holds 64 KB.
+thread_local bool exiv2_dropped_tags = false;
+
+void take_exiv2_message(int /*level*/, const char* message) {
+  exiv2_dropped_tags |= std::string_view(message).find("not encoded") != std::string_view::npos;
+  logger().debug("Exiv2: {}", message);
+}
+
 // Exiv2's XMP toolkit and its table of namespaces are global. The rest of it needs no lock.
 std::unique_lock<std::mutex> lock_exiv2(bool may_meet_xmp = true) {
   static std::once_flag once;
-  std::call_once(once, [] {
-    Exiv2::LogMsg::setHandler([](int /*level*/, const char* message) { logger().debug("Exiv2: {}", message); });
-  });
+  std::call_once(once, Exiv2::LogMsg::setHandler, take_exiv2_message);
   static std::mutex mutex;
   return may_meet_xmp ? std::unique_lock(mutex) : std::unique_lock<std::mutex>();
 }
@@ -103,14 +61,13 @@ bool may_hold_xmp(std::string_view file) {
   return jpeg ? mentions_xmp(file.substr(0, jpeg->scan_start)) : !file.empty();
 }
 
+const Exiv2::byte* exiv2_bytes(std::string_view bytes) { return reinterpret_cast<const Exiv2::byte*>(bytes.data()); }
+
 // Null if Exiv2 does not know this type of file, or cannot follow its metadata.
 ImagePtr open_image(std::string_view file) {
   try {
-    ImagePtr image(Exiv2::ImageFactory::open(reinterpret_cast<const Exiv2::byte*>(file.data()), file.size()).release());
+    ImagePtr image(Exiv2::ImageFactory::open(exiv2_bytes(file), file.size()).release());
     image->readMetadata();
-    if (const std::string_view exif = png_exif(file); !exif.empty() && image->exifData().empty()) {
-      Exiv2::ExifParser::decode(image->exifData(), reinterpret_cast<const Exiv2::byte*>(exif.data()), exif.size());
-    }
     return image;
   } catch (const std::exception& error) {
     logger().debug("Exiv2: {}", error.what());
@@ -118,54 +75,10 @@ ImagePtr open_image(std::string_view file) {
   }
 }
 
-std::optional<double> exif_number(const Exiv2::ExifData& exif, const std::string& key) {
-  const auto found = exif.findKey(Exiv2::ExifKey(key));
-  return found == exif.end() || found->count() == 0 ? std::nullopt : std::optional<double>(found->toFloat());
-}
-
-template <class Data, class Test>
-void erase_keys(Data& data, Test is_unwanted) {
-  for (auto entry = data.begin(); entry != data.end();) entry = is_unwanted(entry->key()) ? data.erase(entry) : ++entry;
-}
-
-bool is_stale_key(const std::string& key) {
-  return std::ranges::any_of(stale_keys, [&](const char* stale) { return key.starts_with(stale); });
-}
-
-// Photogrammetry tools take the focal length in pixels from these tags, in either of two ways.
-void correct_exif(Exiv2::ExifData& exif, const StillHeritage& heritage) {
-  const auto scale = [&](const std::string& key, std::optional<double> factor) {
-    const std::optional<double> value = exif_number(exif, key);
-    if (!value || factor == 1) return;
-    if (!factor) {
-      erase_keys(exif, [&](const std::string& other) { return other == key; });
-    } else if (exif[key].typeId() == Exiv2::unsignedShort) {
-      exif[key] = static_cast<std::uint16_t>(std::clamp(std::round(*value * *factor), 0.0, 65535.0));
-    } else {
-      const Exiv2::Rational scaled = Exiv2::floatToRationalCast(static_cast<float>(*value * *factor));
-      exif[key] = Exiv2::URational(scaled.first, scaled.second);
-    }
-  };
-  const Size from = heritage.source_size;
-  const Size to = heritage.output_size;
-  const double widening = static_cast<double>(to.width) / from.width;
-  // The 35 mm equivalent goes by the diagonal.
-  const double diagonal_gain = widening * std::hypot(from.width, from.height) / std::hypot(to.width, to.height);
-  scale("Exif.Photo.FocalLength", heritage.focal_ratio);
-  scale("Exif.Photo.FocalLengthIn35mmFilm",
-        heritage.focal_ratio ? std::optional(*heritage.focal_ratio * diagonal_gain) : std::nullopt);
-  scale("Exif.Photo.FocalPlaneXResolution", widening);
-  scale("Exif.Photo.FocalPlaneYResolution", widening);
-  for (const auto& [key, side] :
-       {std::pair{"Exif.Photo.PixelXDimension", to.width}, {"Exif.Photo.PixelYDimension", to.height}}) {
-    if (exif_number(exif, key)) exif[key] = static_cast<std::uint32_t>(side);
-  }
-}
-
 // Exiv2 0.28 takes the profile by move, and 0.27 by reference.
 template <class Image>
 void set_icc_profile(Image& image, std::string_view profile) {
-  Exiv2::DataBuf buffer(reinterpret_cast<const Exiv2::byte*>(profile.data()), profile.size());
+  Exiv2::DataBuf buffer(exiv2_bytes(profile), profile.size());
   if constexpr (requires { image.setIccProfile(buffer, false); }) {
     image.setIccProfile(buffer, false);
   } else {
@@ -226,25 +139,98 @@ struct Inherited {
   bool has_extra_band = false;  // A TIFF file's last channel that is not alpha, but infrared or the like.
 };
 
-Inherited inherit_tags(const StillHeritage& heritage) {
-  Inherited tags;
-  if (const ImagePtr source = heritage.source_file.empty() ? nullptr : open_image(heritage.source_file)) {
-    tags = {source->exifData(), source->xmpData(), source->iptcData(), source->comment(), source->byteOrder()};
-    tags.has_extra_band = exif_number(tags.exif, "Exif.Image.ExtraSamples") == 0;
+void read_xmp(std::string_view packet, Inherited& tags, Contents& lost) {
+  if (!packet.empty() && Exiv2::XmpParser::decode(tags.xmp, std::string(packet.substr(0, packet.find('\0')))) != 0)
+    lost.insert("XMP that cannot be parsed");
+}
+
+void read_exif(std::string_view block, Inherited& tags) {
+  if (!block.empty()) tags.byte_order = Exiv2::ExifParser::decode(tags.exif, exiv2_bytes(block), block.size());
+}
+
+void read_big_tiff_directory(const TiffDirectory& directory, const char* group, Inherited& tags, Contents& lost) {
+  for (const TiffDirectory::Entry& entry : directory.entries()) {
+    // A maker note is full of offsets into the old file.
+    if (entry.tag == EXIFTAG_MAKERNOTE) lost.insert("its maker note");
+    const bool is_offset = entry.type > TIFF_DOUBLE || entry.tag == TIFFTAG_EXIFIFD || entry.tag == TIFFTAG_GPSIFD ||
+                           entry.tag == TIFFTAG_INTEROPERABILITYIFD || entry.tag == EXIFTAG_MAKERNOTE;
+    if (is_offset) continue;
+    const auto value = Exiv2::Value::create(static_cast<Exiv2::TypeId>(entry.type));
+    value->read(exiv2_bytes(entry.value), entry.value.size(), tags.byte_order);
+    tags.exif.add(Exiv2::ExifKey(entry.tag, group), value.get());
   }
-  if (tags.comment.starts_with("Lavc") || tags.comment.starts_with("CS=ITU601"))
-    tags.comment.clear();  // FFmpeg's marks.
-  const auto is_unwanted = [&](const std::string& key) {
-    return is_stale_key(key) || (!heritage.keep_orientation && key.ends_with(".Orientation"));
-  };
-  erase_keys(tags.exif, is_unwanted);
-  erase_keys(tags.xmp, is_unwanted);
-  correct_exif(tags.exif, heritage);
-  if (heritage.keep_orientation && heritage.source_file.empty() && heritage.orientation != Orientation{}) {
-    tags.exif[orientation_key] = static_cast<std::uint16_t>(std::ranges::find(exif_orientations, heritage.orientation) -
-                                                            exif_orientations.begin() + 1);
+}
+
+void read_big_tiff_tags(std::string_view file, Inherited& tags, Contents& lost) {
+  const TiffDirectory first(file);
+  tags.byte_order = first.is_big_endian() ? Exiv2::bigEndian : Exiv2::littleEndian;
+  read_big_tiff_directory(first, "Image", tags, lost);
+  for (const auto& [tag, group] : {std::pair{TIFFTAG_EXIFIFD, "Photo"}, {TIFFTAG_GPSIFD, "GPSInfo"}}) {
+    for (const TiffDirectory& child : first.children(tag)) read_big_tiff_directory(child, group, tags, lost);
+  }
+  read_xmp(first.bytes(TIFFTAG_XMLPACKET), tags, lost);
+  const std::string_view iptc = first.bytes(TIFFTAG_RICHTIFFIPTC);
+  if (!iptc.empty()) Exiv2::IptcParser::decode(tags.iptc, exiv2_bytes(iptc), iptc.size());
+}
+
+Inherited read_tags(std::string_view file, Contents& lost) {
+  Inherited tags;
+  try {
+    if (is_heif(file)) {
+      const HeifItems items(file);
+      read_xmp(items.xmp(), tags, lost);
+      read_exif(items.exif(), tags);
+    } else if (is_big_tiff(file)) {
+      read_big_tiff_tags(file, tags, lost);
+    } else if (const ImagePtr image = file.empty() ? nullptr : open_image(file)) {
+      tags = {image->exifData(), image->xmpData(), image->iptcData(), image->comment(), image->byteOrder()};
+      if (tags.xmp.empty())
+        read_xmp(is_tiff(file) ? TiffDirectory(file).bytes(TIFFTAG_XMLPACKET) : image->xmpPacket(), tags, lost);
+      if (tags.exif.empty()) read_exif(png_exif(file), tags);
+    } else if (const auto jpeg = read_jpeg_layout(file);
+               jpeg ? !jpeg->exif.empty() || may_hold_xmp(file) : is_tiff(file)) {
+      lost.insert(unreadable_tags);
+    }
+  } catch (const std::exception& error) {
+    logger().debug("Exiv2: {}", error.what());
+    lost.insert(unreadable_tags);
+  }
+  if (is_ffmpeg_comment(tags.comment)) tags.comment.clear();
+  tags.has_extra_band = exif_number(tags.exif, "Exif.Image.ExtraSamples") == 0;
+  return tags;
+}
+
+Inherited inherit_tags(const StillHeritage& heritage, TagLosses& losses) {
+  Inherited tags = read_tags(heritage.source_file, losses.not_kept);
+  correct_tags(tags.exif, tags.xmp, heritage, losses.untrue);
+  // A video has no such tag, and in a HEIF file it counts for nothing.
+  const bool is_stated_elsewhere = heritage.source_file.empty() || is_heif(heritage.source_file);
+  if (heritage.keep_orientation && is_stated_elsewhere &&
+      (heritage.orientation != Orientation{} || exif_number(tags.exif, orientation_key))) {
+    tags.exif[orientation_key] = static_cast<std::uint16_t>(exif_orientation(heritage.orientation));
   }
   return tags;
+}
+
+std::string exif_block(Inherited& tags) {
+  if (tags.exif.empty()) return "";
+  Exiv2::Blob block;
+  Exiv2::ExifParser::encode(block, tags.byte_order == Exiv2::bigEndian ? Exiv2::bigEndian : Exiv2::littleEndian,
+                            tags.exif);
+  return std::string(bytes_of(block.data(), block.size()));
+}
+
+// Calls `write`, and accounts for what Exiv2 could not.
+template <class Write>
+auto writing_tags(const std::filesystem::path& name, TagLosses& losses, Write write) {
+  try {
+    exiv2_dropped_tags = false;
+    auto result = write();
+    if (exiv2_dropped_tags) losses.not_kept.insert("EXIF tags that are too large");
+    return result;
+  } catch (const std::exception& error) {
+    throw Error(name.string() + ": cannot write the input's tags (--drop tags leaves them out): " + error.what());
+  }
 }
 
 // Every TIFF file has these, whatever it shows.
@@ -254,33 +240,76 @@ bool is_boilerplate(const Exiv2::Exifdatum& entry) {
          (name == "Orientation" && entry.toString() == "1");
 }
 
+bool has_real_tags(const Inherited& tags) {
+  return !std::all_of(tags.exif.begin(), tags.exif.end(), is_boilerplate) || !tags.xmp.empty() || !tags.iptc.empty();
+}
+
+Orientation orientation_from_exif(double value) {
+  return value >= 1 && value <= 8 ? exif_orientations[static_cast<int>(value) - 1] : Orientation{};
+}
+
 }  // namespace
 
+int exif_orientation(Orientation orientation) {
+  return static_cast<int>(std::ranges::find(exif_orientations, orientation) - exif_orientations.begin() + 1);
+}
+
+bool holds_tags(std::string_view file) {
+  const auto lock = lock_exiv2(may_hold_xmp(file));
+  TagLosses ignored;
+  const Inherited tags = inherit_tags(
+      {.source_file = file, .keep_orientation = false, .source_size = {1, 1}, .output_size = {1, 1}, .focal_ratio = 1},
+      ignored);
+  return has_real_tags(tags) || !tags.comment.empty() || !ignored.untrue.empty();
+}
+
+bool has_unusual_colours(const AVFrame& frame) {
+  const bool is_usual_curve = frame.color_trc <= AVCOL_TRC_SMPTE170M || frame.color_trc == AVCOL_TRC_IEC61966_2_1;
+  return frame.color_primaries > AVCOL_PRI_SMPTE240M || !is_usual_curve;
+}
+
 Orientation still_orientation(std::string_view file) {
+  if (is_heif(file)) return HeifItems(file).orientation();
+  for (const std::string_view block : {file, png_exif(file)}) {
+    if (is_tiff(block)) return orientation_from_exif(TiffDirectory(block).number(TIFFTAG_ORIENTATION));
+  }
   // A JPEG's EXIF segment goes alone, so that its XMP needs no lock.
   const std::optional<JpegLayout> jpeg = read_jpeg_layout(file);
   if (jpeg && jpeg->exif.empty()) return {};
   const std::string exif_only = jpeg ? "\xff\xd8" + std::string(jpeg->exif) + "\xff\xd9" : "";
   const auto lock = lock_exiv2(!jpeg || mentions_xmp(jpeg->exif));
   const ImagePtr image = open_image(jpeg ? exif_only : file);
-  const double orientation = image ? exif_number(image->exifData(), orientation_key).value_or(1) : 1;
-  return orientation >= 1 && orientation <= 8 ? exif_orientations[static_cast<int>(orientation) - 1] : Orientation{};
+  return orientation_from_exif(image ? exif_number(image->exifData(), orientation_key).value_or(1) : 1);
 }
 
-std::string with_metadata(std::string encoded, const StillHeritage& heritage, const std::filesystem::path& name) {
+TagBlocks inherited_tag_blocks(const StillHeritage& heritage, const std::filesystem::path& name, TagLosses& losses) {
+  const auto lock = lock_exiv2(may_hold_xmp(heritage.source_file));
+  Inherited tags = inherit_tags(heritage, losses);
+  if (!tags.iptc.empty()) losses.not_kept.insert(iptc_tags);
+  if (!tags.comment.empty()) losses.not_kept.insert(still_comment);
+  return writing_tags(name, losses, [&] {
+    TagBlocks blocks{exif_block(tags)};
+    if (Exiv2::XmpParser::encode(blocks.xmp, tags.xmp) != 0) losses.not_kept.insert("its XMP");
+    return blocks;
+  });
+}
+
+std::string with_metadata(std::string encoded, const StillHeritage& heritage, const std::filesystem::path& name,
+                          TagLosses& losses) {
   carry_jfif_density(heritage.source_file, encoded);
   encoded = carry_png_chunks(heritage.source_file, std::move(encoded));
 
   const auto lock = lock_exiv2(may_hold_xmp(heritage.source_file));
-  Inherited tags = inherit_tags(heritage);
+  Inherited tags = inherit_tags(heritage, losses);
   carry_tiff_structure(tags.exif, tags.has_extra_band, encoded);
-  const bool has_tags = !std::all_of(tags.exif.begin(), tags.exif.end(), is_boilerplate) || !tags.xmp.empty() ||
-                        !tags.iptc.empty() || !heritage.icc_profile.empty();
+  const bool has_tags = has_real_tags(tags) || !heritage.icc_profile.empty();
   if (!has_tags && tags.exif.empty() && tags.comment.empty()) return encoded;
   // Exiv2 would copy a JPEG's scan several times.
   const std::string_view head = tagged_part(encoded);
   const ImagePtr image = open_image(head);
   const auto holds = [&](Exiv2::MetadataId kind) { return image && (image->checkMode(kind) & Exiv2::amWrite) != 0; };
+  if (!holds(Exiv2::mdIptc) && !tags.iptc.empty()) losses.not_kept.insert(iptc_tags);
+  if (!holds(Exiv2::mdComment) && !tags.comment.empty()) losses.not_kept.insert(still_comment);
   if (!holds(Exiv2::mdExif)) {
     if (!has_tags) return encoded;
     throw UsageError(name.string() +
@@ -288,7 +317,7 @@ std::string with_metadata(std::string encoded, const StillHeritage& heritage, co
                      "profile; use .png, .jpg or .tiff, or --drop tags,rotation");
   }
 
-  try {
+  return writing_tags(name, losses, [&] {
     // A TIFF file's own structure is among its tags, and stays.
     for (const Exiv2::Exifdatum& entry : image->exifData()) {
       if (tags.exif.findKey(Exiv2::ExifKey(entry.key())) == tags.exif.end()) tags.exif.add(entry);
@@ -303,16 +332,9 @@ std::string with_metadata(std::string encoded, const StillHeritage& heritage, co
     std::string file = content_of(*image);
     file.append(encoded, head.size());
     mend_webp_profile(file);
-    if (is_png(file) && !tags.exif.empty()) {
-      Exiv2::Blob exif;
-      Exiv2::ExifParser::encode(exif, tags.byte_order == Exiv2::bigEndian ? Exiv2::bigEndian : Exiv2::littleEndian,
-                                tags.exif);
-      add_png_exif(file, {reinterpret_cast<const char*>(exif.data()), exif.size()});
-    }
+    if (is_png(file) && !tags.exif.empty()) add_png_exif(file, exif_block(tags));
     return file;
-  } catch (const std::exception& error) {
-    throw Error(name.string() + ": cannot write the input's tags (--drop tags leaves them out): " + error.what());
-  }
+  });
 }
 
 }  // namespace undistort

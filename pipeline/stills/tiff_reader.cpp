@@ -3,14 +3,19 @@
 extern "C" {
 #include <libavutil/imgutils.h>
 }
+#include <half.h>
+#include <isa-l/igzip_lib.h>
 #include <spdlog/fmt/fmt.h>
 #include <tiffio.h>
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
+#include <span>
 
 #include "pipeline/stills/netpbm_levels.h"
+#include "pipeline/stills/tiff_directory.h"
 #include "warp/error.h"
 
 namespace undistort {
@@ -69,7 +74,8 @@ struct TiffSamples {
       : bits(file.field(TIFFTAG_BITSPERSAMPLE)),
         channels(file.field(TIFFTAG_SAMPLESPERPIXEL)),
         planes(file.field(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? channels : 1),
-        meaning(file.field<std::uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK)) {}
+        meaning(file.field<std::uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK)),
+        are_floats(file.field(TIFFTAG_SAMPLEFORMAT) == SAMPLEFORMAT_IEEEFP) {}
 
   bool has_palette() const { return meaning == PHOTOMETRIC_PALETTE; }
   bool is_bitmap() const { return bits == 1 && channels == 1 && !has_palette(); }
@@ -80,6 +86,8 @@ struct TiffSamples {
   AVPixelFormat format() const {
     constexpr std::array narrow{AV_PIX_FMT_GRAY8, AV_PIX_FMT_YA8, AV_PIX_FMT_RGB24, AV_PIX_FMT_RGBA};
     constexpr std::array wide{AV_PIX_FMT_GRAY16, AV_PIX_FMT_YA16, AV_PIX_FMT_RGB48, AV_PIX_FMT_RGBA64};
+    constexpr std::array floats{AV_PIX_FMT_GRAYF32, AV_PIX_FMT_GBRAPF32, AV_PIX_FMT_GBRPF32, AV_PIX_FMT_GBRAPF32};
+    if (are_floats) return floats.at(channels - 1);
     if (is_bitmap()) return meaning == PHOTOMETRIC_MINISWHITE ? AV_PIX_FMT_MONOWHITE : AV_PIX_FMT_MONOBLACK;
     return has_palette() ? AV_PIX_FMT_PAL8 : (bits <= 8 ? narrow : wide).at(channels - 1);
   }
@@ -88,25 +96,24 @@ struct TiffSamples {
   int channels;
   int planes;
   int meaning;
+  bool are_floats;
 };
 
 // Why no frame could hold the file, or "".
 std::string tiff_objection(const TiffFile& file, const TiffSamples& samples) {
-  if (TIFFIsBigTIFF(file.get()) != 0) return "is a BigTIFF file, whose tags could not be kept; save it as plain TIFF";
   if ((file.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0 &&
       !file.list<std::uint16_t, std::uint64_t>(TIFFTAG_SUBIFD).empty()) {
     return "begins with a mere preview, as a camera's raw file does; develop it first";
   }
   const int kind = file.field(TIFFTAG_SAMPLEFORMAT);
-  const std::string unusual = kind == SAMPLEFORMAT_INT      ? fmt::format("signed {}-bit", samples.bits)
-                              : kind == SAMPLEFORMAT_IEEEFP ? fmt::format("{}-bit floating-point", samples.bits)
-                              : kind > SAMPLEFORMAT_VOID    ? "complex"
-                              : samples.bits > 16           ? fmt::format("{}-bit", samples.bits)
-                                                            : "";
-  if (!unusual.empty()) {
-    return "has " + unusual +
-           " samples, and a TIFF file can be read only with unsigned ones of up to 16 bits; save it as .exr or .pfm";
-  }
+  const bool is_usual_float = samples.bits == 16 || samples.bits == 32 || samples.bits == 64;
+  const std::string unusual = kind == SAMPLEFORMAT_INT   ? fmt::format("signed {}-bit", samples.bits)
+                              : kind > SAMPLEFORMAT_VOID ? "complex"
+                              : (samples.are_floats ? !is_usual_float : samples.bits > 16)
+                                  ? fmt::format("{}-bit", samples.bits)
+                                  : "";
+  if (!unusual.empty())
+    return "has " + unusual + " samples; save it with 32-bit floats, or unsigned integers of up to 16 bits";
   const bool is_convertible = samples.meaning == PHOTOMETRIC_SEPARATED || samples.meaning == PHOTOMETRIC_YCBCR;
   const bool needs_8_bits = !samples.are_plain() || file.field(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG;
   if (!samples.are_plain() && !is_convertible) return "has Lab, raw or other unusual colours; save it as RGB";
@@ -127,7 +134,8 @@ bool has_several_pages(const TiffFile& first, const std::filesystem::path& path)
   std::string ignored;
   const TiffFile later(path, ignored);
   while (later.get() != nullptr && TIFFReadDirectory(later.get()) != 0) {
-    if (area(later) >= area(first) || later.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) == FILETYPE_PAGE) return true;
+    const auto kind = later.field<std::uint32_t>(TIFFTAG_SUBFILETYPE);
+    if (kind == FILETYPE_PAGE || (area(later) >= area(first) && (kind & FILETYPE_MASK) == 0)) return true;
   }
   return false;
 }
@@ -164,9 +172,12 @@ Sample* tiff_frame_row(const AVFrame& frame, std::ptrdiff_t y) {
   return reinterpret_cast<Sample*>(frame.data[0] + y * frame.linesize[0]);
 }
 
-// Strips are tiles as wide as the picture. What cannot be read is zero.
-template <class Sample>
-bool read_tiff_blocks(const TiffFile& file, const TiffSamples& samples, Size block, AVFrame& frame) {
+// Calls `place(bytes, pixels, plane, x, y)` for each row of each tile. Strips are tiles as wide as the picture. What
+// cannot be read is zero.
+template <class Place>
+void read_tiff_blocks(const TiffFile& file, const TiffSamples& samples, Size block, std::string& complaint,
+                      Place place) {
+  const Size frame = file.size();
   TIFF* tiff = file.get();
   const bool is_tiled = TIFFIsTiled(tiff) != 0;
   const std::ptrdiff_t pitch =
@@ -181,13 +192,12 @@ bool read_tiff_blocks(const TiffFile& file, const TiffSamples& samples, Size blo
         const auto read = is_tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
         is_whole &= read(tiff, number++, bytes.data(), std::ssize(bytes)) >= 0;
         for (int y = 0; y < std::min(block.height, frame.height - top); ++y) {
-          place_tiff_row(&bytes[y * pitch], std::min(block.width, frame.width - left), samples, plane,
-                         tiff_frame_row<Sample>(frame, top + y), left);
+          place(&bytes[y * pitch], std::min(block.width, frame.width - left), plane, left, top + y);
         }
       }
     }
   }
-  return is_whole;
+  if (!is_whole && complaint.empty()) complaint = "a part is missing";
 }
 
 // Our frames have black at zero, and colours that are not multiplied by alpha.
@@ -229,7 +239,9 @@ template <class Sample>
 FramePtr read_plain_tiff(const TiffFile& file, const TiffSamples& samples, Size block, const FrameRing& ring,
                          Levels levels, std::string& complaint) {
   FramePtr frame = ring.allocate(samples.format(), file.size());
-  if (!read_tiff_blocks<Sample>(file, samples, block, *frame) && complaint.empty()) complaint = "a part is missing";
+  read_tiff_blocks(file, samples, block, complaint, [&](const std::uint8_t* from, int count, int plane, int x, int y) {
+    place_tiff_row(from, count, samples, plane, tiff_frame_row<Sample>(*frame, y), x);
+  });
   if (samples.has_palette()) {
     read_tiff_palette(file, samples, *frame);
     return frame;
@@ -238,6 +250,75 @@ FramePtr read_plain_tiff(const TiffFile& file, const TiffSamples& samples, Size 
   if (samples.bits % 8 != 0 && !samples.is_bitmap() && levels == Levels::stretched)
     stretch_levels(*frame, samples.maxval());
   return frame;
+}
+
+// The values are taken as they are. No format of floats has gray with alpha, so that gray goes into all three colours.
+template <class Stored>
+void read_float_tiff(const TiffFile& file, const TiffSamples& samples, Size block, const FrameRing& ring,
+                     DecodedStill& still) {
+  const std::array planes = samples.channels > 2 ? std::array{2, 0, 1, 3} : std::array{0, 3, 0, 0};
+  const int together = samples.channels / samples.planes;
+  FramePtr frame = ring.allocate(samples.format(), file.size());
+  bool is_exact = true;
+  read_tiff_blocks(file, samples, block, still.complaint,
+                   [&](const std::uint8_t* from, int count, int first, int x, std::ptrdiff_t y) {
+                     for (int c = 0; c < together; ++c) {
+                       const int plane = planes.at(first + c);
+                       float* to = reinterpret_cast<float*>(frame->data[plane] + y * frame->linesize[plane]) + x;
+                       for (int i = 0; i < count; ++i) {
+                         const Stored value = reinterpret_cast<const Stored*>(from)[i * together + c];
+                         to[i] = static_cast<float>(value);
+                         is_exact &= to[i] == value || std::isnan(to[i]);
+                       }
+                     }
+                   });
+  if (samples.channels == 2) {
+    for (const int plane : {1, 2})
+      std::copy_n(frame->data[0], std::ptrdiff_t{frame->linesize[0]} * frame->height, frame->data[plane]);
+  }
+  if (!is_exact) still.extras.insert("the precision of its samples beyond 32-bit floats");
+  still.frame = std::move(frame);
+}
+
+// Whether a zlib stream ends, within `most` bytes of output, with the right checksum.
+bool is_whole_zlib_stream(std::string_view stream, std::int64_t most, inflate_state& state,
+                          std::span<std::uint8_t> scratch) {
+  isal_inflate_init(&state);
+  state.crc_flag = ISAL_ZLIB;
+  state.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(stream.data()));
+  state.avail_in = stream.size();
+  for (state.avail_out = 0; state.avail_out == 0 && state.block_state != ISAL_BLOCK_FINISH && most > 0;
+       most -= std::ssize(scratch)) {
+    state.next_out = scratch.data();
+    state.avail_out = scratch.size();
+    if (isal_inflate(&state) != ISAL_DECOMP_OK) return false;
+  }
+  return state.block_state == ISAL_BLOCK_FINISH;
+}
+
+// libtiff stops as soon as it has a strip's pixels, and so never reaches deflate's checksum or LZW's end code.
+std::string tiff_stream_flaw(const TiffFile& file, std::string_view content) {
+  const int compression = file.field(TIFFTAG_COMPRESSION);
+  const bool is_deflate = compression == COMPRESSION_ADOBE_DEFLATE || compression == COMPRESSION_DEFLATE;
+  if ((!is_deflate && compression != COMPRESSION_LZW) || file.field(TIFFTAG_FILLORDER) != FILLORDER_MSB2LSB) return "";
+  const bool is_tiled = TIFFIsTiled(file.get()) != 0;
+  const auto state = std::make_unique<inflate_state>();
+  std::vector<std::uint8_t> scratch(1 << 17);
+  // Some writers pad the last strip.
+  const std::int64_t most = 2 * (is_tiled ? TIFFTileSize(file.get()) : TIFFStripSize(file.get())) + (1 << 20);
+  std::vector<std::string_view> blocks = TiffDirectory(content).blocks();
+  blocks.resize(
+      std::min<std::size_t>(blocks.size(), is_tiled ? TIFFNumberOfTiles(file.get()) : TIFFNumberOfStrips(file.get())));
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    // LZW never gives one code more than twice in a row. Padding may follow its end code, which libtiff then reaches.
+    const std::string_view coded = blocks[i].substr(0, blocks[i].find_last_not_of('\0') + 1);
+    if (is_deflate ? is_whole_zlib_stream(blocks[i], most, *state, scratch)
+                   : coded.find(std::string(16, '\0')) == coded.npos)
+      continue;
+    return fmt::format("{} {} {}", is_tiled ? "tile" : "strip", i,
+                       is_deflate ? "fails its checksum" : "has blank bytes");
+  }
+  return "";
 }
 
 // CMYK and YCbCr, which the library converts to 8-bit RGB.
@@ -300,10 +381,16 @@ void read_tiff(const std::filesystem::path& path, const FrameRing& ring, Levels 
     still.complaint = fmt::format("its compression, number {}, is unknown", compression);
   } else if (!samples.are_plain()) {
     still.frame = read_converted_tiff(file, ring);
+  } else if (samples.are_floats) {
+    const auto read = samples.bits == 16   ? read_float_tiff<half>
+                      : samples.bits == 32 ? read_float_tiff<float>
+                                           : read_float_tiff<double>;
+    read(file, samples, block, ring, still);
   } else {
     const auto read = samples.bits <= 8 ? read_plain_tiff<std::uint8_t> : read_plain_tiff<std::uint16_t>;
     still.frame = read(file, samples, block, ring, levels, still.complaint);
   }
+  if (still.complaint.empty()) still.complaint = tiff_stream_flaw(file, still.content);
   if (still.frame) describe_tiff_frame(file, *still.frame);
   still.lossless = true;
 }

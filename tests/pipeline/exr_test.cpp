@@ -98,7 +98,7 @@ TEST_F(Exrs, AttributesAreKeptAndCodecOptionsHeeded) {
 
 TEST_F(Exrs, ThePictureIsTheDisplayWindow) {
   write_exr("Y", Imf::FLOAT, Imf::Header(160, 120, Imath::Box2i({-3, 10}, {149, 129})));
-  correct("in.exr", "out.exr");
+  EXPECT_THAT(attempt("in.exr", "out.exr").omissions, ElementsAre(HasSubstr("the pixels outside its display window")));
   const std::vector<float> picture = channels("out.exr")["Y"];
   ASSERT_EQ(picture.size(), 160U * 120);
   EXPECT_EQ(picture[10UL * 160], channels("in.exr")["Y"][3]);
@@ -122,7 +122,8 @@ TEST_F(Exrs, NoChannelIsLostUnasked) {
 
 TEST_F(Exrs, TheMainLayerIsThePicture) {
   write_exr("L.AO.R L.AO.G L.AO.B L.Combined.red L.Combined.green L.Combined.blue Z");
-  correct("in.exr", "between.pfm");
+  EXPECT_THAT(attempt("in.exr", "between.pfm").omissions,
+              ElementsAre(AllOf(HasSubstr("left out: the channels"), HasSubstr("L.AO.R"))));
   correct("between.pfm", "out.exr");
   EXPECT_TRUE(channels("out.exr")["R"] == channels("in.exr")["L.Combined.red"]);
   write_exr("left.R left.G left.B right.R right.G right.B");

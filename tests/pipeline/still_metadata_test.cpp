@@ -60,7 +60,7 @@ TEST_F(Stills, AnotherProjectionHasNoFocalLengthAndNoOldThumbnail) {
   ffmpeg(bars + "-frames:v 1 -s 32x24 small.jpg");
   tool("exiftool -q -overwrite_original -ThumbnailImage<=small.jpg in.jpg");
   settings.geometry.view.projection = Projection::equirectangular;
-  correct("in.jpg", "out.jpg");
+  EXPECT_THAT(attempt("in.jpg", "out.jpg").omissions, ElementsAre(HasSubstr("untrue: the EXIF focal length")));
   EXPECT_EQ(tool("exiftool -T -Make -FocalLength -FocalLengthIn35mmFormat -ThumbnailLength out.jpg"),
             "Acme\t-\t-\t-\n");
 }
@@ -90,14 +90,52 @@ TEST_F(Stills, AWebpFileHasItsProfileInAChunkOfThatName) {
               AllOf(Not(IsEmpty()), tool("exiftool -b -ICC_Profile in.jpg")));
 }
 
-TEST_F(Stills, AnAvifPictureIsRefusedIfItsTagsWouldBeLost) {
-  ffmpeg(bars + "-frames:v 1 -cpu-used 8 in.avif");
-  correct("in.avif", "plain.png");
-  tool("exiftool -q -overwrite_original -Make=Acme in.avif");
-  EXPECT_THAT(refusal<Error>("in.avif", "out.png"), HasSubstr("--drop tags"));
-  settings.encode.drop.insert(Extra::tags);
-  correct("in.avif", "out.png");
-  EXPECT_TRUE(pixels("out.png") == pixels("plain.png"));
+TEST_F(Stills, HeifFilesKeepTagsAndProfile) {
+  make_photograph("in.jpg");
+  correct("in.jpg", "first.heic");
+  correct("first.heic", "second.avif");
+  correct("second.avif", "out.jpg");
+  for (const std::string name : {"first.heic", "second.avif", "out.jpg"}) {
+    EXPECT_EQ(tool("exiftool -n -T -Make -Orientation -FocalLength -GPSLatitude -Title " + name),
+              "Acme\t6\t20\t12.5\tPier\n");
+    EXPECT_EQ(tool("exiftool -b -ICC_Profile " + name), colour_profile());
+  }
+}
+
+TEST_F(Stills, WhatAnOutputHasNoPlaceForIsNamed) {
+  make_photograph("in.jpg");
+  EXPECT_THAT(attempt("in.jpg", "out.jpg").omissions, IsEmpty());
+  tool("exiftool -q -overwrite_original -Comment=Windy -IPTC:City=Hull in.jpg");
+  for (const char* output : {"out.webp", "out.heic"})
+    EXPECT_THAT(attempt("in.jpg", output).omissions, ElementsAre(HasSubstr("left out: its IPTC tags, its comment")));
+  EXPECT_THAT(attempt("in.jpg", "out.mov").omissions,
+              testing::Contains(HasSubstr("left out: its EXIF and other tags")));
+  write("in.dat", file_content(path() / "in.jpg"));
+  EXPECT_THAT(attempt("in.dat", "out.png").omissions, testing::Contains(HasSubstr("left out: its tags")));
+  patch("in.jpg", "<rdf:RDF", "<rdf:<<<");
+  EXPECT_THAT(attempt("in.jpg", "again.jpg").omissions, ElementsAre(HasSubstr("XMP that cannot be parsed")));
+}
+
+TEST_F(Stills, LensDataThatBecomesUntrueIsRemovedAndNamed) {
+  make_photograph("in.jpg");
+  tool(
+      "exiftool -q -overwrite_original -XMP-drone-dji:DewarpData=1,2,3 -XMP-drone-dji:CalibratedFocalLength=128 "
+      "-XMP-drone-dji:GimbalYawDegree=9 -XMP-GPano:ProjectionType=equirectangular in.jpg");
+  EXPECT_THAT(attempt("in.jpg", "out.jpg").omissions,
+              ElementsAre(HasSubstr("makes it untrue: its panorama (GPano) tags, the lens model in its XMP")));
+  EXPECT_EQ(tool("exiftool -T -DewarpData -CalibratedFocalLength -ProjectionType -GimbalYawDegree out.jpg"),
+            "-\t-\t-\t9\n");
+}
+
+TEST_F(Stills, AMakersDistortionTableGoesAndTheRestOfItsNoteStays) {
+  using namespace std::string_literals;
+  ffmpeg(bars + "-frames:v 1 in.jpg");
+  // The note is a directory of two tags: a table of distortion, and the image quality.
+  write("note", "OLYMP\0\1\0\0\2\2\1\0\3\0\0\0\1\0\2\0\0\2\6\0\x08\0\0\0\2\0\7\0\x09\0\0\0\0"s);
+  tool("exiftool -q -m -overwrite_original -Make=OLYMPUS -MakerNoteOlympus<=note in.jpg");
+  ASSERT_EQ(tool("exiftool -n -T -Quality -LensDistortionParams in.jpg"), "2\t7 9\n");
+  EXPECT_THAT(attempt("in.jpg", "out.jpg").omissions, ElementsAre(HasSubstr("the maker's lens correction tables")));
+  EXPECT_EQ(tool("exiftool -n -T -Quality -LensDistortionParams out.jpg"), "2\t-\n");
 }
 
 TEST_F(Stills, AGrayJpegStaysGray) {

@@ -1,5 +1,10 @@
+#include <half.h>
 #include <tiffio.h>
 
+#include <cmath>
+
+#include "pipeline/still_file.h"
+#include "pipeline/stills/tiff_directory.h"
 #include "tests/pipeline/file_fixture.h"
 
 namespace undistort::test {
@@ -16,12 +21,18 @@ struct TiffCase {
   std::optional<std::uint16_t> extra;
   int sample_format = SAMPLEFORMAT_UINT;
   const char* mode = "w";
+  std::function<void(TIFF*, int page)> add_tags;
 };
 
 // Smooth, so that JPEG keeps it, and different in each channel.
 int tiff_value(const TiffCase& kind, int x, int y, int channel) {
   const std::int64_t top = (std::int64_t{1} << std::min(kind.bits, 16)) - 1;
   return static_cast<int>(top * (x + 2 * y + 60 * channel) / 580 + (kind.bits == 1 && x % 7 == 0 ? 1 : 0));
+}
+
+// Halves hold these exactly. Some are no numbers, as in a depth picture.
+float tiff_float(int x, int y, int channel) {
+  return x == y ? NAN : x == y + 1 ? INFINITY : static_cast<float>(x - 2 * y + 60 * channel) / 4;
 }
 
 class Tiffs : public FileFixture {
@@ -37,6 +48,7 @@ class Tiffs : public FileFixture {
       // Neither divides the picture.
       const Size block = kind.is_tiled ? Size{48, 32} : Size{160, 16};
       describe(file.get(), kind, block);
+      if (kind.add_tags) kind.add_tags(file.get(), page);
       std::uint32_t number = 0;
       for (int plane = 0; plane < (kind.is_planar ? kind.channels : 1); ++plane) {
         for (int top = 0; top < 120; top += block.height) {
@@ -97,6 +109,14 @@ class Tiffs : public FileFixture {
       const int x = std::min(left + i / channels % size.width, 159);
       const int y = std::min(top + i / channels / size.width, 119);
       const int value = tiff_value(kind, x, y, plane + i % channels);
+      if (kind.sample_format == SAMPLEFORMAT_IEEEFP) {
+        const float single = tiff_float(x, y, plane + i % channels);
+        const half narrow = single;
+        const double wide = single;
+        const std::map<int, const void*> forms{{16, &narrow}, {32, &single}, {64, &wide}};
+        std::memcpy(&bytes[std::size_t{1} * i * kind.bits / 8], forms.at(kind.bits), kind.bits / 8);
+        continue;
+      }
       if (kind.bits >= 16) {
         std::memcpy(&bytes[std::size_t{1} * i * kind.bits / 8], &value, 2);
         continue;
@@ -133,6 +153,7 @@ INSTANTIATE_TEST_SUITE_P(
     testing::ValuesIn(std::vector<TiffCase>{
         {.name = "strips"},
         {.name = "tiles", .is_tiled = true},
+        {.name = "big", .compression = COMPRESSION_ADOBE_DEFLATE, .mode = "w8b"},
         {.name = "rgb_lzw_tiles",
          .channels = 3,
          .meaning = PHOTOMETRIC_RGB,
@@ -155,6 +176,82 @@ INSTANTIATE_TEST_SUITE_P(
         {.name = "gray_alpha", .channels = 2, .extra = EXTRASAMPLE_UNASSALPHA},
         {.name = "rgba", .channels = 4, .meaning = PHOTOMETRIC_RGB, .extra = EXTRASAMPLE_UNASSALPHA}}),
     case_name);
+
+TEST_F(Tiffs, FloatsKeepEveryValue) {
+  for (TiffCase kind : std::vector<TiffCase>{
+           {.bits = 32},
+           {.bits = 16, .compression = COMPRESSION_LZW, .mode = "wb"},
+           {.bits = 64, .mode = "w8"},
+           {.bits = 32, .channels = 2, .extra = EXTRASAMPLE_UNSPECIFIED},
+           {.bits = 32, .channels = 3, .meaning = PHOTOMETRIC_RGB, .is_tiled = true, .is_planar = true},
+           {.bits = 32, .channels = 4, .meaning = PHOTOMETRIC_RGB, .extra = EXTRASAMPLE_ASSOCALPHA}}) {
+    SCOPED_TRACE(fmt::format("{} channels of {} bits", kind.channels, kind.bits));
+    kind.sample_format = SAMPLEFORMAT_IEEEFP;
+    write_tiff(kind);
+    EXPECT_THAT(attempt("in.tif", "out.tif").omissions, IsEmpty());
+    const std::unique_ptr<TIFF, decltype(&TIFFClose)> file(TIFFOpen((path() / "out.tif").c_str(), "r"), TIFFClose);
+    std::vector<float> row(160 * kind.channels);
+    ASSERT_EQ(TIFFScanlineSize(file.get()), 4 * std::ssize(row));
+    int wrong = 0;
+    for (int y = 0; y < 120; ++y) {
+      ASSERT_EQ(TIFFReadScanline(file.get(), row.data(), y), 1);
+      for (int i = 0; i < std::ssize(row); ++i) {
+        const float expected = tiff_float(i / kind.channels, y, i % kind.channels);
+        wrong += (std::isnan(expected) ? std::isnan(row[i]) : row[i] == expected) ? 0 : 1;
+      }
+    }
+    EXPECT_EQ(wrong, 0);
+    EXPECT_EQ(TiffDirectory(file_content(path() / "out.tif")).number(TIFFTAG_EXTRASAMPLES), kind.extra.value_or(0));
+  }
+}
+
+TEST_F(Tiffs, ABigTiffStaysOneAndKeepsItsTags) {
+  write_tiff({});
+  tool(
+      "exiftool -q -overwrite_original -n -Make=Acme -Orientation=3 -FocalLength=20 -GPSLatitude=12.5 -XMP:Title=Pier "
+      "in.tif");
+  write("big.tif", as_big_tiff(file_content(path() / "in.tif")));
+  EXPECT_THAT(attempt("big.tif", "out.tif").omissions, IsEmpty());
+  // By way of a PNG file, since ExifTool misreads a BigTIFF file's GPS tags.
+  correct("out.tif", "out.png");
+  EXPECT_EQ(tool("exiftool -n -T -Make -Orientation -FocalLength -GPSLatitude -Title out.png"),
+            "Acme\t3\t20\t12.5\tPier\n");
+  EXPECT_EQ(tool("exiftool -n -T -FileType -FocalLength out.tif"), "BTF\t20\n");
+  const Frame picture = read_still(path() / "out.tif");
+  EXPECT_EQ(*reinterpret_cast<const std::uint8_t*>(picture.view.planes[0].row(119)), tiff_value({}, 0, 119, 0));
+}
+
+TEST_F(Tiffs, GeoreferencingIsRemovedAndNamed) {
+  write_tiff({});
+  tool("exiftool -q -overwrite_original -Artist=Ann -PixelScale=5 -ModelTiePoint=7 in.tif");
+  EXPECT_THAT(attempt("in.tif", "out.tif").omissions, ElementsAre(HasSubstr("untrue: its GeoTIFF georeferencing")));
+  EXPECT_EQ(tool("exiftool -T -Artist -PixelScale -ModelTiePoint out.tif"), "Ann\t-\t-\n");
+}
+
+TEST_F(Tiffs, PicturesBelowTheFirstAreNamed) {
+  const auto nest_second = [](TIFF* file, int page) {
+    std::uint64_t offset = 0;
+    if (page == 0) TIFFSetField(file, TIFFTAG_SUBIFD, 1, &offset);
+  };
+  write_tiff({.add_tags = nest_second}, 2);
+  EXPECT_THAT(attempt("in.tif", "out.tif").omissions, ElementsAre(HasSubstr("left out: further pictures")));
+  write_tiff({.add_tags = [](TIFF* file, int page) { TIFFSetField(file, TIFFTAG_SUBFILETYPE, page * FILETYPE_MASK); }},
+             2);
+  EXPECT_THAT(attempt("in.tif", "out.tif").omissions, ElementsAre(HasSubstr("left out: a transparency mask")));
+}
+
+// libtiff takes a strip that gives too many pixels, as zeros in a stream often do, and never reaches its checksum.
+TEST_F(Tiffs, ADeflateStripIsCheckedToItsEnd) {
+  write_tiff({.compression = COMPRESSION_ADOBE_DEFLATE});
+  tool("exiftool -q -overwrite_original -ImageHeight=64 -RowsPerStrip=8 in.tif");
+  write_lens("lens.yaml", 0, {160, 64});
+  correct("in.tif", "out.png");
+  std::string file = file_content(path() / "in.tif");
+  const std::string_view strip = TiffDirectory(file).blocks().at(2);
+  file[&strip.back() - file.data()] ^= 1;
+  write("in.tif", file);
+  EXPECT_THAT(attempt("in.tif", "out.png").damage, ElementsAre(HasSubstr("strip 2 fails its checksum")));
+}
 
 TEST_F(Tiffs, TwelveBitsAreStretchedForOtherFilters) {
   const TiffCase kind{.bits = 12};
@@ -195,12 +292,11 @@ TEST_F(Tiffs, InksBecomeRgb) {
 TEST_F(Tiffs, WhatNoFrameHoldsIsRefusedByName) {
   for (const TiffCase& kind :
        std::vector<TiffCase>{{.name = "has signed 16-bit samples", .bits = 16, .sample_format = SAMPLEFORMAT_INT},
-                             {.name = "32-bit floating-point", .bits = 32, .sample_format = SAMPLEFORMAT_IEEEFP},
+
                              {.name = "has 32-bit samples", .bits = 32},
                              {.name = "has 5 channels", .channels = 5},
                              {.name = "has Lab", .channels = 3, .meaning = PHOTOMETRIC_CIELAB},
-                             {.name = "16-bit CMYK", .bits = 16, .channels = 4, .meaning = PHOTOMETRIC_SEPARATED},
-                             {.name = "BigTIFF", .mode = "w8"}}) {
+                             {.name = "16-bit CMYK", .bits = 16, .channels = 4, .meaning = PHOTOMETRIC_SEPARATED}}) {
     write_tiff(kind);
     EXPECT_THAT(refusal<Error>("in.tif", "out.tif"), HasSubstr(kind.name));
   }
@@ -222,7 +318,8 @@ TEST_F(Tiffs, ADamagedTileIsReportedAndTheRestSaved) {
   EXPECT_EQ(samples("out.png", 1, 8).back(), tiff_value(kind, 159, 119, 0));
 
   write_tiff({.compression = COMPRESSION_JPEG});
-  patch("in.tif", "\xff\xda", "\xff\xd9", 20);
+  // An end marker just after the first scan's header, which has ten bytes for gray.
+  patch("in.tif", std::string_view("\xff\xda\0\x08", 4), "\xff\xd9", 10);
   EXPECT_THAT(attempt("in.tif", "out.png").damage, ElementsAre(HasSubstr("Corrupt JPEG data")));
 }
 
