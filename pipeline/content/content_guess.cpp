@@ -157,7 +157,7 @@ bool looks_like_depth(const SampleLines& samples, const ValueSpread& values, con
   if (share_of_holes(samples) >= 0.01) return true;
   const bool has_edges = neighbours.sheer.count >= 8;
   return values.low < 0.7F * values.high &&
-         (has_edges ? neighbours.sheer.share() > 0.7 : neighbours.smooth.share() > 0.9);
+         (has_edges ? neighbours.sheer.share() > 0.4 : neighbours.smooth.share() > 0.9);
 }
 
 // Among images of a few flat regions, distances are far from the small whole numbers that name classes.
@@ -219,7 +219,9 @@ std::optional<Content> guess_content(const ConstFrameView& frame, Content by_nam
 
   const NeighbourTallies neighbours(samples, values, layout.type == SampleType::f32);
   const bool is_flat = neighbours.flat.share() > 0.5;
-  const bool has_shadows_and_texture = count > 32 && values.low < 0.2F * values.high && neighbours.rough.share() > 0.1;
+  // Where nearly every sample is far from its neighbours, there is only noise, and no photograph.
+  const bool has_texture = neighbours.rough.share() > 0.1 && neighbours.rough.share() < 0.9;
+  const bool has_shadows_and_texture = count > 32 && values.low < 0.2F * values.high && has_texture;
   if (by_name == Content::depth && !has_shadows_and_texture) return by_name;
   if (by_name == Content::labels && (count <= 32 || (is_flat && neighbours.clean.share() > 0.3))) return by_name;
 
