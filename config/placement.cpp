@@ -68,7 +68,7 @@ Placement place_turned(Size calibrated, Size upright, int quarter_turns, AspectC
   Placement placement{calibrated, upright, {}, quarter_turns};
   const Size stored = turned(upright, quarter_turns);
   const bool has_its_shape = has_calibrated_shape(calibrated, upright, aspect_change);
-  if (has_its_shape && !same_aspect_to_a_pixel(calibrated, upright) && differ_by_padding(calibrated, upright)) {
+  if (has_its_shape && is_rounding_of(calibrated, upright) && differ_by_padding(calibrated, upright)) {
     // As they are stored, the two share their top left corner.
     placement.upright_from_calibrated = turning(stored, quarter_turns) * turning(calibrated, -quarter_turns);
     placement.is_padded = true;

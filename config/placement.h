@@ -2,6 +2,7 @@
 
 #include "config/camera_choice.h"
 #include "config/corrector.h"
+#include "warp/view/reframing.h"
 #include "warp/view/view.h"
 
 namespace undistort {
@@ -19,6 +20,8 @@ struct Placement {
   void report() const;
 };
 
+// Whether two sizes have the same shape only if a codec's rounding is allowed for.
+inline bool is_rounding_of(Size a, Size b) { return same_aspect(a, b) && !same_aspect_to_a_pixel(a, b); }
 // Whether frames of this size count as having the calibration's shape. --aspect-change overrules a near miss.
 bool has_calibrated_shape(Size calibrated, Size upright, AspectChange aspect_change);
 

@@ -196,8 +196,13 @@ std::vector<Eye> Rig::forward_eyes(const Placement& placement, ViewOptions optio
   std::vector<Eye> eyes;
   if (view_camera_ || uses_defined_view()) {
     for (std::size_t i = 0; i < stances.size(); ++i) {
-      const Camera camera = view_camera_ ? upright_view_camera(placement.upright, view_turns)
-                                         : placed_view_camera(*cameras_[i].record.view, placements[i]);
+      Camera camera = view_camera_ ? upright_view_camera(placement.upright, view_turns)
+                                   : placed_view_camera(*cameras_[i].record.view, placements[i]);
+      // Frames that are put back may have been coded at a rounded size since they were made.
+      if (view_camera_ && options.size != settings_.view.size && is_rounding_of(camera.size(), *options.size)) {
+        const Placement rounding = place_turned(camera.size(), *options.size, view_turns, AspectChange::unknown);
+        camera = camera.reframed(rounding.upright_from_calibrated, *options.size);
+      }
       const Eye eye{stances[i].source, {camera, stances[i].source_from_view, stances[i].translation}};
       if (settings_.view_file.empty()) check_defined_view(eye);
       eyes.push_back({eye.source, adjust_view(eye.view, options)});
@@ -256,7 +261,7 @@ Setup Rig::inverse_setup(FrameShape picture) const {
   // Fitted views depend a little on the resolution, so this one is fitted as it was when the frames were made.
   const bool has_own_size = view_camera_ || (uses_defined_view() && camera().record.view->size);
   // A view that the calibration defines is rescaled with the frames, and so takes on their rounding.
-  const bool is_rounded = has_its_shape && !same_aspect_to_a_pixel(calibrated, upright);
+  const bool is_rounded = has_its_shape && is_rounding_of(calibrated, upright);
   const bool was_of_this_size = has_its_shape && !is_rounded
                                     ? !view_has_size
                                     : (is_rounded || settings_.aspect_change != AspectChange::unknown) && !has_own_size;

@@ -4,6 +4,7 @@
 #include <tiffio.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <map>
 
@@ -48,6 +49,11 @@ std::optional<std::string> tiff_format_to_judge(const std::filesystem::path& pat
   if (field(TIFFTAG_SAMPLESPERPIXEL) != 1 || field(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG) return std::nullopt;
   return fmt::format("tiff {} {} {}", field(TIFFTAG_BITSPERSAMPLE), field(TIFFTAG_SAMPLEFORMAT),
                      field(TIFFTAG_PHOTOMETRIC));
+}
+
+Interpolation filter_so_far(Sampling sampling) {
+  if (sampling.content == Content::automatic) sampling.content = Content::labels;
+  return sampling.filter();
 }
 
 }  // namespace
@@ -130,7 +136,10 @@ Sampling sampling_for_stills(const std::filesystem::path& input, const Sampling&
 }
 
 ContentJudge::ContentJudge(const Sampling& sampling, Corrector corrector, std::filesystem::path name)
-    : corrector_(std::move(corrector)), name_(std::move(name)), sampling_(sampling) {}
+    : corrector_(std::move(corrector)), name_(std::move(name)), sampling_(sampling) {
+  // Standard input and URLs lie in no folder, least of all the working one.
+  if (std::error_code absent; std::filesystem::exists(name_, absent)) by_name_ = content_by_name(name_);
+}
 
 Interpolation ContentJudge::filter_for(const AVFrame& frame) {
   const std::lock_guard lock(mutex_);
@@ -138,11 +147,16 @@ Interpolation ContentJudge::filter_for(const AVFrame& frame) {
     throw UsageError(name_.string() +
                      ": has a palette, which cannot hold depth along a new axis; give --content labels");
   }
-  if (!needs_content_guess(sampling_, corrector_)) return sampling_.filter();
-  const std::optional<Content> guess = guess_frame(frame, content_by_name(name_));
-  if (!guess) return Sampling{.interpolation = sampling_.interpolation, .content = Content::labels}.filter();
-  sampling_ = with_guessed_content(sampling_, guess, corrector_, name_.string());
-  return sampling_.filter();
+  if (needs_content_guess(sampling_, corrector_)) {
+    const std::optional<Content> guess = guess_frame(frame, by_name_);
+    if (guess) sampling_ = with_guessed_content(sampling_, guess, corrector_, name_.string());
+  }
+  return filter_so_far(sampling_);
+}
+
+Interpolation ContentJudge::filter() const {
+  const std::lock_guard lock(mutex_);
+  return filter_so_far(sampling_);
 }
 
 }  // namespace undistort

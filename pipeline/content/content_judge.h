@@ -38,13 +38,16 @@ class ContentJudge {
  public:
   ContentJudge(const Sampling& sampling, Corrector corrector, std::filesystem::path name);
 
-  // The filter for this frame. Blank frames before the verdict are copied, which suits any content. Throws UsageError.
+  // Looks at the frame if there is no verdict yet, and gives its filter. Throws UsageError.
   Interpolation filter_for(const AVFrame& frame);
+  // For the frames that it has seen. Until there is a verdict they are blank, and copying suits whatever they hold.
+  Interpolation filter() const;
 
  private:
   const Corrector corrector_;
   const std::filesystem::path name_;
-  std::mutex mutex_;
+  Content by_name_ = Content::automatic;
+  mutable std::mutex mutex_;
   Sampling sampling_;
 };
 

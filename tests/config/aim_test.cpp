@@ -59,7 +59,7 @@ class Aims : public testing::Test {
   }
   static void expect_same(const MappingPtr& got, const MappingPtr& wanted) {
     ASSERT_EQ(got->output_size(), wanted->output_size());
-    for (const Vec2 pixel : {Vec2{200, 150}, {420, 300}}) {
+    for (const Vec2 pixel : {Vec2{200, 150}, {420, 190}}) {
       EXPECT_THAT(position_of(*got, pixel), is_near(position_of(*wanted, pixel), 1e-8));
     }
   }
@@ -196,6 +196,8 @@ TEST_F(Aims, ACeilingFisheyeUnrollsIntoAStripWithNoFill) {
         for (const Vec2 pixel : border_pixels(strip.size(), 1)) {
           ASSERT_TRUE(is_inside(eye.source_from_output(pixel), {640, 640})) << pixel.x << " " << pixel.y;
         }
+        const Correction first = fitted(settings);
+        expect_same(fitted(one(ceiling_fisheye(focal), viewing(first.camera_files[0]))).mappings[0], first.mappings[0]);
         settings.inverse = true;
         EXPECT_THAT(Rig(settings).eye(strip.size()).source_from_output(eye.source_from_output({300, 90})),
                     is_near({300, 90}, 1e-6));

@@ -125,6 +125,15 @@ TEST_F(CorrectorTest, InverseUndoesFramesOfARoundedSize) {
   }
 }
 
+TEST_F(CorrectorTest, InverseTakesAViewThatWasCodedAtARoundedSize) {
+  const Correction forward = corrector({}, full_hd).fit({{1920, 1080}});
+  const Corrector back =
+      corrector({.view_file = folder.write("out.camera.yaml", forward.camera_files[0].text), .inverse = true}, full_hd);
+  const Vec2 source = source_of(forward, {239.5, 107.5});
+  EXPECT_THAT(source_of(back.fit({{1920, 1088}}), source), is_near({239.5, 107.5}, 1e-6));
+  EXPECT_THAT(source_of(back.fit({{848, 480}}), source), is_near({105.5, 47.5}, 1e-6));
+}
+
 TEST_F(CorrectorTest, ACalibrationWithNoSizeTakesTheFramesIfTheyFit) {
   const Corrector sizeless = corrector({}, replaced(plain_ros, "image_", "x"));
   EXPECT_EQ(source_of(sizeless.fit(vga), {9, 9}), source_of(corrector().fit(vga), {9, 9}));

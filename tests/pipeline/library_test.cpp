@@ -179,6 +179,15 @@ TEST_F(LibraryFiles, AReaderGivesTheFramesAndTimesOfAFileRun) {
   EXPECT_THAT(reader.damage(), IsEmpty());
 }
 
+TEST_F(LibraryFiles, AReaderKeepsTheValuesOfLabels) {
+  ffmpeg(bars + "-vf format=gray,geq=lum='23*gt(X,70)*gt(N,0)' -c:v ffv1 in.mkv");
+  use_lens_with_fill();
+  FrameReader reader(path() / "in.mkv", settings);
+  std::string frame(160UL * 120, '\0');
+  for (int count = 0; count < 2 && reader.next(); ++count) reader.read(image_view(frame.data(), clip_size, "gray"));
+  EXPECT_THAT(std::set(frame.begin(), frame.end()), ElementsAre(0, 23));
+}
+
 TEST_F(LibraryFiles, TheLogGoesToAHandler) {
   std::vector<std::pair<LogLevel, std::string>> heard;
   set_log_handler(LogLevel::info, [&](LogLevel level, std::string_view text) { heard.emplace_back(level, text); });

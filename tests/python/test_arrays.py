@@ -171,6 +171,19 @@ def test_memory_comes_back(lens, noise):
     assert resident_mib() - before < 300
 
 
+def test_labels_keep_their_values_and_depth_follows_a_turned_axis(lens):
+    labels = np.zeros((240, 320), np.uint8)
+    labels[60:180, 80:240] = 23
+    assert set(np.unique(Undistorter(lens, content="labels")(labels))) == {0, 23}
+    assert len(np.unique(Undistorter(lens)(labels))) > 2
+
+    turned = Undistorter(lens, content="depth", rotate=(10, 0, 0))
+    depth = turned(np.full((240, 320), 2, np.float32))
+    matrix, yaw = turned.camera_matrix(), np.radians(10)
+    across = (np.arange(320) - matrix[0, 2]) / matrix[0, 0]
+    assert depth[120] == pytest.approx(2 / (np.cos(yaw) - across * np.sin(yaw)), rel=1e-5)
+
+
 def test_a_daemon_thread_in_a_call_lets_the_program_end():
     program = """if True:
         import threading, numpy, undistort

@@ -95,3 +95,9 @@ def test_mistakes_are_raised_by_the_call(lens, clip, tmp_path):
     for wrong in {"device": "tpu"}, {"pixel_format": "nv12"}, {"every": 0}, {"device": "cuda", "library": "numpy"}:
         with pytest.raises(undistort.UsageError):
             undistort.frames(file, lens, **wrong)
+
+
+def test_a_video_of_labels_keeps_its_values(lens, clip):
+    file = clip("in.mkv", "-vf", "format=gray,geq=lum='7*gt(X,150)+16*gt(Y,100)'", "-c:v", "ffv1")
+    assert set(np.unique(next(undistort.frames(file, lens, pixel_format="gray")).image)) == {0, 7, 16, 23}
+    assert len(np.unique(next(undistort.frames(file, lens, pixel_format="gray", content="picture")).image)) > 4
