@@ -10,11 +10,13 @@ OtherTrack::OtherTrack(const std::filesystem::path& input, int stream, const Fil
       ring_(ring),
       backend_(main.backend(), jpeg_models_),
       engine_(main.corrector(), settings.engine, {std::shared_ptr<void>(), &main.backend()}),
+      judge_(settings.engine.sampling, main.corrector(), input.string() + ", stream " + std::to_string(stream)),
       source_({input, settings, ring, backend_, false, stop}, stream),
       converter_(ring),
       next_(std::move(read_first_frame(source_, settings.selection).back().frame)) {
   engine_.hold_view(source_.info().shape_of(*next_));
   correction_ = engine_.correction(size_of(*next_));
+  judge_.filter_for(*next_);  // Its question must come before any work.
 }
 
 SinkSetup OtherTrack::sink_setup(const SinkSetup& main) const {
@@ -29,8 +31,8 @@ SinkSetup OtherTrack::sink_setup(const SinkSetup& main) const {
 }
 
 FramePtr OtherTrack::take(const PictureFormat& format) {
-  FrameWarp warp(std::move(next_), format, correction_.output_size(), settings_.engine.sampling.interpolation, engine_,
-                 ring_, converter_);
+  const Interpolation filter = judge_.filter_for(*next_);
+  FrameWarp warp(std::move(next_), format, correction_.output_size(), filter, engine_, ring_, converter_);
   if (std::optional<Picture> picture = source_.read()) next_ = std::move(picture->frame);
   warp.wait();
   return warp.take(converter_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pipeline/capture/video_source.h"
+#include "pipeline/content/content_judge.h"
 #include "pipeline/encode/sink.h"
 #include "pipeline/engine.h"
 #include "pipeline/ffmpeg/convert.h"
@@ -29,6 +30,7 @@ class OtherTrack {
   JpegModels jpeg_models_;
   BackendStart backend_;
   Undistorter engine_;
+  ContentJudge judge_;
   VideoSource source_;
   FormatConverter converter_;
   FramePtr next_;

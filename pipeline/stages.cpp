@@ -45,9 +45,10 @@ void remap_stage(const Stages& stages, BoundedQueue<Step>& in, BoundedQueue<Step
     if (step->picture.frame) {
       const TraceRange range("remap");
       if (stages.on_source) stages.on_source(*step->picture.frame);
+      const Interpolation filter = stages.judge.filter_for(*step->picture.frame);
       const PictureFormat format = stages.sink.format_for(*step->picture.frame);
-      step->warp = std::make_unique<FrameWarp>(std::move(step->picture.frame), format, stages.output_size,
-                                               stages.interpolation, stages.engine, stages.ring, converter);
+      step->warp = std::make_unique<FrameWarp>(std::move(step->picture.frame), format, stages.output_size, filter,
+                                               stages.engine, stages.ring, converter);
     }
     out.push(std::move(*step));
   }

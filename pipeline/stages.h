@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "pipeline/content/content_judge.h"
 #include "pipeline/encode/sink.h"
 #include "pipeline/engine.h"
 #include "pipeline/run_stats.h"
@@ -19,7 +20,7 @@ struct Stages {
   const FrameRing& ring;
   Sink& sink;
   Size output_size;
-  Interpolation interpolation;
+  ContentJudge& judge;
   std::stop_token interrupt;  // Ends capture; what was captured is still written.
   // Called on the encode stage's thread, with a frame's costs and its latency in milliseconds.
   std::function<void(const StageMilliseconds&, double)> on_frame;

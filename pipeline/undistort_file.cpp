@@ -36,6 +36,7 @@ void check_settings(const FileSettings& settings) {
 // One input's way to its output. Members are in the order in which they depend on each other.
 struct Route {
   const FileRoute& files;
+  FileSettings settings;  // With the filter that suits this input.
   std::optional<Corrector> corrector;
   std::optional<BackendStart> backend;
   std::shared_ptr<Undistorter> engine;
@@ -44,11 +45,12 @@ struct Route {
   std::vector<Picture> opening;  // Up to the first frame.
   Correction correction;
   std::deque<OtherTrack> other_tracks;
+  std::optional<ContentJudge> judge;
   std::unique_ptr<Sink> sink;
   std::vector<OutputFile> companions;  // Camera files and the mask.
   std::int64_t frames = 0;
 
-  explicit Route(const FileRoute& route) : files(route) {}
+  Route(const FileRoute& route, FileSettings given) : files(route), settings(std::move(given)) {}
   const AVFrame& first_frame() const { return *opening.back().frame; }
 };
 
@@ -92,7 +94,7 @@ class FileRun {
     std::vector<Stages> stages;
     for (Route& route : routes_) {
       stages.push_back({*route.source, std::move(route.opening), *route.engine, route.ring, *route.sink,
-                        route.correction.output_size(), settings_.engine.sampling.interpolation, interrupt_.get_token(),
+                        route.correction.output_size(), *route.judge, interrupt_.get_token(),
                         std::bind_front(&FileRun::count_frame, this, &route)});
     }
     if (preview_) show_in_preview(routes_.front(), stages.front());
@@ -103,7 +105,7 @@ class FileRun {
 
  private:
   OutputRules prepare_in_batch(const BatchLoan& batch) {
-    Route& route = routes_.emplace_back(settings_.routes.at(0));
+    Route& route = routes_.emplace_back(settings_.routes.at(0), settings_);
     route.backend.emplace(batch.backend, batch.jpeg_models);
     route.ring.share(batch.backend);
     return OutputRules::staged_at(batch.working_path);
@@ -115,7 +117,7 @@ class FileRun {
     for (const FileRoute& files : settings_.routes) {
       GeometrySettings geometry = settings_.geometry;
       if (settings_.routes.size() == 2) geometry.stereo = routes_.empty() ? Stereo::left : Stereo::right;
-      std::ranges::move(routes_.emplace_back(files).corrector.emplace(geometry).input_files(),
+      std::ranges::move(routes_.emplace_back(files, settings_).corrector.emplace(geometry).input_files(),
                         std::back_inserter(inputs));
       std::ranges::move(source_files(files.input), std::back_inserter(inputs));
     }
@@ -132,22 +134,29 @@ class FileRun {
     return rules;
   }
 
+  void open_input(Route& route) {
+    Sampling& sampling = route.settings.engine.sampling;
+    // The content decides how stills are decoded, so they are judged first. A batch has judged its own.
+    const Sampling wanted =
+        route.corrector ? sampling_for_stills(route.files.input, sampling, *route.corrector) : sampling;
+    sampling.interpolation = wanted.filter();
+    route.source = open_source({route.files.input, route.settings, route.ring, *route.backend,
+                                is_fast_sink(route.files.output, settings_.encode), unblock_.get_token()});
+    route.opening = read_first_frame(*route.source, settings_.selection);
+    start_engine(route, settings_.engine, control_.batch);
+    route.judge.emplace(wanted, route.engine->corrector(), route.source->info().name);
+    sampling.interpolation = route.judge->filter_for(route.first_frame());
+  }
+
   void prepare() {
     const OutputRules rules = control_.batch != nullptr ? prepare_in_batch(*control_.batch) : prepare_alone();
     // Side by side, since one program may be feeding a pair through two pipes.
     std::vector<std::function<void()>> openings;
-    for (Route& route : routes_) {
-      openings.emplace_back([&] {
-        route.source = open_source({route.files.input, settings_, route.ring, *route.backend,
-                                    is_fast_sink(route.files.output, settings_.encode), unblock_.get_token()});
-        route.opening = read_first_frame(*route.source, settings_.selection);
-        start_engine(route, settings_.engine, control_.batch);
-      });
-    }
+    for (Route& route : routes_) openings.emplace_back([&] { open_input(route); });
     run_together(openings, abort_);
     for (Route& route : routes_) {
       route.sink = open_sink({.path = route.files.output,
-                              .settings = settings_,
+                              .settings = route.settings,
                               .rules = rules,
                               .source = route.source->info(),
                               .first = route.first_frame(),
@@ -181,8 +190,8 @@ class FileRun {
   }
 
   void show_in_preview(Route& route, Stages& stages) {
-    preview_->set_optics(std::make_shared<Optics>(route.engine->corrector(), settings_.engine, route.engine->backend(),
-                                                  route.ring,
+    preview_->set_optics(std::make_shared<Optics>(route.engine->corrector(), route.settings.engine,
+                                                  route.engine->backend(), route.ring,
                                                   route.source->info().shape_of(*stages.opening.back().frame)));
     stages.on_source = std::bind_front(&Preview::offer, &*preview_);
   }

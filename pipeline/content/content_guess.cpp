@@ -152,7 +152,7 @@ double share_of_holes(const SampleLines& samples) {
 // Nothing stands at the camera, so depth keeps clear of zero, while a photograph's shadows run down to it. A thermal
 // picture keeps clear of it too, but has no holes, and spans only a small part of its own level.
 bool looks_like_depth(const SampleLines& samples, const ValueSpread& values, const NeighbourTallies& neighbours) {
-  const bool keeps_clear_of_zero = values.low > 0.02F * values.median && values.low > 8 * values.smallest_step();
+  const bool keeps_clear_of_zero = values.low > 0.04F * values.median && values.low > 8 * values.smallest_step();
   if (!keeps_clear_of_zero || neighbours.rough.share() > 0.2) return false;
   if (share_of_holes(samples) >= 0.01) return true;
   const bool has_edges = neighbours.sheer.count >= 8;
