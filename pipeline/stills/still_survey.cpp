@@ -200,7 +200,7 @@ void survey_netpbm(std::string_view file, StillSurvey& survey) {
 }
 
 void survey_tiff(std::string_view file, StillSurvey& survey) {
-  constexpr std::size_t most_directories = 1000;  // They may form a loop.
+  constexpr std::size_t most_directories = 64;  // They may form a loop.
   std::vector<TiffDirectory> pictures{TiffDirectory(file)};
   std::uint64_t end = 0;
   for (std::size_t i = 0; i < std::min(pictures.size(), most_directories); ++i) {

@@ -54,7 +54,8 @@ TiffDirectory::TiffDirectory(std::string_view file, std::uint64_t offset) : file
   const std::size_t word = is_big ? 8 : 4;
   const std::size_t entry_bytes = 4 + 2 * word;
   const std::size_t count_bytes = is_big ? 8 : 2;
-  const std::uint64_t count = std::min<std::uint64_t>(read(take(offset, count_bytes)), UINT16_MAX);
+  constexpr std::uint64_t most_entries = 4096;  // As in libtiff.
+  const std::uint64_t count = std::min(read(take(offset, count_bytes)), most_entries);
   std::string_view table = take(offset + count_bytes, count * entry_bytes);
   next_ = read(take(offset + count_bytes + count * entry_bytes, word));
   for (; !table.empty(); table.remove_prefix(entry_bytes)) {
