@@ -5,13 +5,23 @@
 
 #include "pipeline/live/live_settings.h"
 #include "pipeline/undistort_file.h"
+#include "warp/stopwatch.h"
 
 namespace undistort {
 
+enum class BoardPattern : std::uint8_t { chessboard, charuco, aprilgrid, circles, asymmetric_circles };
+
 struct Board {
-  Size corners{9, 6};              // Where four squares meet, across and down.
-  bool has_markers = false;        // ChArUco.
-  std::optional<double> square{};  // Metres.
+  // Across and down: the corners where four squares meet, the tags, or the circles of a row and the rows.
+  Size count{9, 6};
+  BoardPattern pattern = BoardPattern::chessboard;
+  // The board's unit, in metres: the side of a square or a tag, or the distance between rows of circles.
+  std::optional<double> square{};
+  double row_pitch = 1;  // A chessboard's squares may be oblong: their height over their width.
+  double tag_gap = 0.3;  // As a share of a tag's side.
+
+  bool has_markers() const { return pattern == BoardPattern::charuco || pattern == BoardPattern::aprilgrid; }
+  bool has_circles() const { return pattern == BoardPattern::circles || pattern == BoardPattern::asymmetric_circles; }
 };
 
 // `automatic` is ROS's, except for a pair in one file.
@@ -38,6 +48,7 @@ struct CalibrateControl {
   std::stop_token stop{};  // Ends the filming of a live camera, and abandons any other run.
   std::function<void(Progress)> on_progress{};
   std::function<void(const std::string&)> on_advice{};  // What to show a live camera next.
+  Clock clock = steady_seconds;                         // Times the filming.
 };
 
 struct CalibrateReport {
@@ -46,11 +57,12 @@ struct CalibrateReport {
   std::vector<std::string> damage;  // Of the inputs, a line each.
 };
 
-// The work is in a library of its own, since loading OpenCV would slow the start of every other command. Both throw
+// The work is in a library of its own, since loading OpenCV would slow the start of every other command. All throw
 // Error or UsageError.
 struct Calibrator {
   CalibrateReport (*calibrate)(const CalibrateSettings& settings, const CalibrateControl& control);
   void (*print_board)(const Board& board, const std::filesystem::path& output, bool overwrite);
+  Board (*read_kalibr_target)(const std::filesystem::path& path);
 };
 
 // Throws Error if that library is missing.

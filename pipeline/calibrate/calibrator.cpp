@@ -1,4 +1,5 @@
 #include "config/document/text.h"
+#include "pipeline/calibrate/board/layout.h"
 #include "pipeline/calibrate/board/printing.h"
 #include "pipeline/calibrate/calibration_files.h"
 #include "pipeline/calibrate/capture/live_camera.h"
@@ -83,8 +84,10 @@ CalibrateReport calibrate(const CalibrateSettings& settings, const CalibrateCont
     report.damage = survey_takes(takes, settings, control, survey);
   }
   if (survey.footage()[0].searched == 0) throw Error(report.damage.empty() ? "no picture has come" : report.damage[0]);
+  const std::vector<std::string> left_out = survey.leave_out_odd_sizes();
 
   Findings findings = find_calibration(survey.footage(), settings, live ? std::stop_token() : control.stop);
+  findings.left_out = left_out;
   if (std::ranges::all_of(findings.footage, [](const Footage& footage) { return footage.sightings.empty(); })) {
     findings.refusal = "the board is in no picture: " + finder.advice();
   }
@@ -105,6 +108,7 @@ CalibrateReport calibrate(const CalibrateSettings& settings, const CalibrateCont
 }  // namespace undistort
 
 extern "C" const undistort::Calibrator* undistort_calibrator() {
-  static const undistort::Calibrator calibrator{undistort::calibrate, undistort::print_board};
+  static const undistort::Calibrator calibrator{undistort::calibrate, undistort::print_board,
+                                                undistort::read_kalibr_target};
   return &calibrator;
 }

@@ -2,8 +2,10 @@
 
 #include <spdlog/fmt/fmt.h>
 
+#include "pipeline/calibrate/board/layout.h"
 #include "pipeline/calibrate/fit/board_pose.h"
 #include "pipeline/calibrate/fit/board_shape.h"
+#include "pipeline/calibrate/fit/model_choice.h"
 #include "pipeline/calibrate/view_choice.h"
 #include "warp/error.h"
 
@@ -138,9 +140,12 @@ Findings find_calibration(std::vector<Footage> footage, const CalibrateSettings&
   }
   if (!findings.refusal.empty() || count == 1) return findings;
 
-  const auto sightings = [&](int eye) { return with_shape(findings.footage[eye].sightings, findings.fits[eye].shape); };
-  PairFit pair = fit_pair({findings.camera(0), findings.camera(1)}, {sightings(0), sightings(1)},
-                          settings.board.corners, !settings.board.has_markers);
+  const auto sightings = [&](int eye) {
+    return with_true_centers(with_shape(findings.footage[eye].sightings, findings.fits[eye].shape),
+                             findings.camera(eye));
+  };
+  PairFit pair =
+      fit_pair({findings.camera(0), findings.camera(1)}, {sightings(0), sightings(1)}, alike_turns(settings.board));
   pair.right_from_left.translation = pair.right_from_left.translation * settings.board.square.value_or(1);
   findings.refusal = lack_in_pair(pair, findings, settings.inputs.size() == 1);
   findings.pair = pair;

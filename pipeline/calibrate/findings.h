@@ -11,8 +11,9 @@ struct Findings {
   std::vector<Footage> footage;
   std::vector<LensFit> fits;  // For each camera. Without models, if its views were refused.
   std::optional<std::size_t> model;
-  std::optional<PairFit> pair;  // In metres.
-  std::string refusal;          // Why this is no calibration, and what to film.
+  std::optional<PairFit> pair;        // In metres.
+  std::vector<std::string> left_out;  // Inputs with pictures of an odd size.
+  std::string refusal;                // Why this is no calibration, and what to film.
 
   BoardCoverage coverage(std::size_t camera) const { return {footage[camera], fits[camera].views}; }
   std::string name(std::size_t camera) const { return footage.size() == 1 ? "camera" : camera == 0 ? "left" : "right"; }

@@ -10,7 +10,8 @@ namespace {
 std::string error_text(double pixels) { return pixels < 1000 ? fmt::format("{:.3f}", pixels) : "-"; }
 
 std::string models_text(const Findings& findings, std::size_t camera) {
-  std::string text = fmt::format("  {:<26}{:>8}{:>10}\n", "RMS error in pixels", "fitted", "left out");
+  std::string text =
+      fmt::format("  {:<26}{:>8}{:>10}{:>12}\n", "RMS error in pixels", "fitted", "left out", "at the rim");
   const std::vector<ModelFit>& models = findings.fits[camera].models;
   for (std::size_t i = 0; i < models.size(); ++i) {
     const ModelFit& model = models[i];
@@ -19,9 +20,10 @@ std::string models_text(const Findings& findings, std::size_t camera) {
                           : !model.is_sound() ? "  does not fit"
                           : is_chosen         ? "  chosen"
                                               : "";
-    text += fmt::format("  {:<26}{:>8}{:>10}{}\n",
+    text += fmt::format("  {:<26}{:>8}{:>10}{:>12}{}\n",
                         fmt::format("{}, {} coefficients", model.form.model, model.form.coefficients),
-                        error_text(model.error), error_text(model.held_out_error), verdict);
+                        error_text(model.error), error_text(model.held_out_error),
+                        model.is_sound() ? fmt::format("{:.1f}", model.frame_uncertainty) : "-", verdict);
   }
   return text;
 }
@@ -61,17 +63,14 @@ std::string camera_text(const Findings& findings, std::size_t index) {
 nlohmann::ordered_json camera_json(const Findings& findings, std::size_t index) {
   const Footage& footage = findings.footage[index];
   const LensFit& fit = findings.fits[index];
-  nlohmann::ordered_json json{{"name", findings.name(index)},
-                              {"width", footage.size.width},
-                              {"height", footage.size.height},
-                              {"searched", footage.searched},
-                              {"found", footage.sightings.size()},
-                              {"views", nlohmann::json::array()},
-                              {"dropped_views", fit.dropped_views},
-                              {"dropped_corners", fit.dropped_corners},
-                              {"reach", findings.coverage(index).reach()},
-                              {"models", nlohmann::json::array()},
-                              {"chosen", nullptr}};
+  std::size_t corners = 0;
+  for (const Sighting& view : footage.sightings) corners += view.size();
+  nlohmann::ordered_json json{{"name", findings.name(index)},           {"width", footage.size.width},
+                              {"height", footage.size.height},          {"searched", footage.searched},
+                              {"found", footage.sightings.size()},      {"found_corners", corners},
+                              {"views", nlohmann::json::array()},       {"dropped_views", fit.dropped_views},
+                              {"dropped_corners", fit.dropped_corners}, {"reach", findings.coverage(index).reach()},
+                              {"models", nlohmann::json::array()},      {"chosen", nullptr}};
   for (const Sighting& view : fit.views) json["views"].push_back(view.name);
   for (const ModelFit& model : fit.models) {
     json["models"].push_back({{"model", model.form.model},
@@ -79,6 +78,7 @@ nlohmann::ordered_json camera_json(const Findings& findings, std::size_t index) 
                               {"error", model.error},
                               {"held_out_error", model.held_out_error},
                               {"focal_uncertainty", model.focal_uncertainty},
+                              {"frame_uncertainty", model.frame_uncertainty},
                               {"folds", model.folds}});
   }
   if (findings.model && findings.refusal.empty()) json["chosen"] = json["models"][*findings.model];
@@ -99,7 +99,8 @@ std::string report_text(const Findings& findings) {
 }
 
 std::string report_json(const Findings& findings) {
-  nlohmann::ordered_json json{{"cameras", nlohmann::json::array()}, {"pair", nullptr}, {"refusal", nullptr}};
+  nlohmann::ordered_json json{
+      {"cameras", nlohmann::json::array()}, {"pair", nullptr}, {"left_out", findings.left_out}, {"refusal", nullptr}};
   for (std::size_t i = 0; i < findings.footage.size(); ++i) json["cameras"].push_back(camera_json(findings, i));
   if (const std::optional<PairFit>& pair = findings.pair; pair && pair->used_moments > 0) {
     json["pair"] = {{"baseline", norm(pair->right_from_left.translation)},

@@ -16,10 +16,17 @@
 namespace undistort::test {
 namespace {
 
+struct BenchBoard {
+  std::string name;
+  std::string options;
+  cv::Mat ink;
+  double margin;  // As for BoardStudio::tour().
+};
+
 struct Case {
   std::string name;
   Camera lens;
-  bool has_markers;
+  BenchBoard board;
   int frames;  // Over 100 make an H.264 clip at 30 fps.
 };
 
@@ -30,17 +37,16 @@ void film(const BoardStudio& studio, const std::vector<Pose>& poses, const std::
 }
 
 void run_case(const Case& test, const std::filesystem::path& folder) {
-  constexpr Size corners{9, 6};
   const bool is_clip = test.frames > 100;
   const std::filesystem::path input = folder / (test.name + (is_clip ? ".mp4" : ""));
-  const BoardStudio studio(test.lens, corners, board_ink(corners, test.has_markers ? cv::aruco::DICT_4X4_50 : -1, 0.6),
+  const BoardStudio studio(test.lens, corners_of_sheet(test.board.ink), test.board.ink,
                            test.lens.size().width > 1000 ? (is_clip || test.lens.size().width > 2000 ? 1 : 2) : 3);
-  const std::vector<Pose> poses = studio.tour(test.frames, test.has_markers ? -0.5 : 1.1);
+  const std::vector<Pose> poses = studio.tour(test.frames, test.board.margin);
   if (!std::filesystem::exists(input)) is_clip ? film(studio, poses, input) : studio.photograph(poses, input);
 
   const std::filesystem::path output = folder / (test.name + ".yaml");
   std::vector<std::string> command{"calibrate", input, "-o", output, "--overwrite", "--json", "--quiet"};
-  if (test.has_markers) command.emplace_back("--charuco");
+  std::ranges::move(split(test.board.options), std::back_inserter(command));
   Outcome run;
   const double seconds = seconds_for([&] { run = run_undistort(command); });
   const nlohmann::json camera = nlohmann::json::parse(run.out)["cameras"][0];
@@ -63,18 +69,24 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   const std::regex pattern(words.size() > 1 ? words[1] : ".");
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  const std::array<BenchBoard, 5> boards{
+      {{"chessboard", "", board_ink({9, 6}), 1.1},
+       {"charuco", "--charuco", board_ink({9, 6}, cv::aruco::DICT_4X4_50, 0.6), -0.5},
+       {"aprilgrid", "--aprilgrid --board 6x4", aprilgrid_ink({6, 4}), -0.5},
+       {"circles", "--circles", circles_ink({9, 6}, false, 0.3), 0.6},
+       {"asymmetric", "--asymmetric-circles --board 6x7", circles_ink({6, 7}, true, 0.4), 0.7}}};
   std::vector<Case> cases;
   for (const auto& [name, lens] : {std::pair{"narrow", &narrow_lens},
                                    {"wide", wide_lens},
                                    {"fisheye", fisheye_lens},
                                    {"circular", circular_lens}}) {
-    for (const bool has_markers : {false, true}) {
-      const std::string stem = fmt::format("{}-{}", name, has_markers ? "charuco" : "chessboard");
-      cases.push_back({stem + "-800", lens({800, 600}), has_markers, 20});
-      cases.push_back({stem + "-1080p", lens({1920, 1080}), has_markers, 30});
-      if (lens == wide_lens) cases.push_back({stem + "-12mp", lens({4000, 3000}), has_markers, 20});
+    for (const BenchBoard& board : boards) {
+      const std::string stem = fmt::format("{}-{}", name, board.name);
+      cases.push_back({stem + "-800", lens({800, 600}), board, 20});
+      cases.push_back({stem + "-1080p", lens({1920, 1080}), board, 30});
+      if (lens == wide_lens) cases.push_back({stem + "-12mp", lens({4000, 3000}), board, 20});
       if (lens == wide_lens || lens == fisheye_lens)
-        cases.push_back({stem + "-minute", lens({1920, 1080}), has_markers, 1800});
+        cases.push_back({stem + "-minute", lens({1920, 1080}), board, 1800});
     }
   }
   for (const Case& test : cases) {

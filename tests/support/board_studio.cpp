@@ -11,6 +11,7 @@ namespace undistort::test {
 namespace {
 
 constexpr double widest_lit_angle = radians(95);
+constexpr int ink_pixels_per_square = 96;
 
 Camera lens_on(Size size, LensSpec spec, double focal) {
   const Vec2 middle = frame_center(size) + Vec2{0.006, -0.004} * size.width;
@@ -31,7 +32,7 @@ Camera fisheye_lens(Size size) { return lens_on(size, {"fisheye", {-0.02, 0.012,
 Camera circular_lens(Size size) { return lens_on(size, {"fisheye", {-0.035, 0.001}}, 0.33 * size.height); }
 
 cv::Mat board_ink(Size corners, int dictionary, double marker_side, bool begins_white) {
-  constexpr int side = 96;
+  constexpr int side = ink_pixels_per_square;
   cv::Mat ink = cv::Mat::zeros(side * (corners.height + 1), side * (corners.width + 1), CV_8U);
   const int margin = cvRound(side * (1 - marker_side) / 2);
   for (int y = 0, id = 0; y <= corners.height; ++y) {
@@ -43,6 +44,52 @@ cv::Mat board_ink(Size corners, int dictionary, double marker_side, bool begins_
     }
   }
   return ink;
+}
+
+cv::Mat aprilgrid_ink(Size tags, double gap) {
+  // Drawn larger, so that a tag's tenths and its gap are whole pixels.
+  constexpr int side = 200;
+  const int space = cvRound(gap * side);
+  const cv::Size grid = to_cv(tags) * (side + space) + cv::Size(space, space);
+  const cv::Size sheet(cvCeil(1.0 * grid.width / side), cvCeil(1.0 * grid.height / side));
+  cv::Mat ink(sheet * side, CV_8U, cv::Scalar(255));
+  const cv::Point origin((ink.cols - grid.width) / 2, (ink.rows - grid.height) / 2);
+  for (int y = 0; y <= tags.height; ++y) {
+    for (int x = 0; x <= tags.width; ++x) {
+      const cv::Point place = origin + cv::Point(x, y) * (side + space);
+      ink(cv::Rect(place, cv::Size(space, space))).setTo(0);
+      if (x == tags.width || y == tags.height) continue;
+      cv::Mat tag = ink(cv::Rect(place + cv::Point(space, space), cv::Size(side, side))).setTo(0);
+      cv::Mat inner = tag(cv::Rect(side / 10, side / 10, 8 * side / 10, 8 * side / 10));
+      const int id = (tags.height - 1 - y) * tags.width + x;
+      cv::resize(marker_image(cv::aruco::DICT_APRILTAG_36h11, id), inner, inner.size(), 0, 0, cv::INTER_NEAREST);
+      cv::flip(inner, inner, -1);
+    }
+  }
+  cv::resize(ink, ink, sheet * ink_pixels_per_square, 0, 0, cv::INTER_AREA);
+  return ink;
+}
+
+cv::Mat circles_ink(Size circles, bool is_asymmetric, double radius) {
+  constexpr int side = ink_pixels_per_square;
+  const int stride = is_asymmetric ? 2 : 1;
+  cv::Mat_<std::uint8_t> circle(2 * side, 2 * side);
+  circle.forEach([&](std::uint8_t& level, const int* at) {
+    level = cv::saturate_cast<std::uint8_t>(255 *
+                                            (std::hypot(at[0] + 0.5 - side, at[1] + 0.5 - side) - radius * side + 0.5));
+  });
+  cv::Mat ink(side * (circles.height + 1), side * (stride * circles.width + 1), CV_8U, cv::Scalar(255));
+  for (int y = 0; y < circles.height; ++y) {
+    for (int x = 0; x < circles.width; ++x) {
+      cv::Mat around = ink(cv::Rect(cv::Point(stride * x + y % stride, y) * side, circle.size()));
+      around = cv::min(around, circle);
+    }
+  }
+  return ink;
+}
+
+Size corners_of_sheet(const cv::Mat& ink) {
+  return {ink.cols / ink_pixels_per_square - 1, ink.rows / ink_pixels_per_square - 1};
 }
 
 BoardStudio::BoardStudio(Camera camera, Size corners, const cv::Mat& ink, int samples_across_pixel)
@@ -163,6 +210,14 @@ void save_gray(const cv::Mat& gray, const std::filesystem::path& path) {
   std::ofstream file(path, std::ios::binary);
   file << fmt::format("P5\n{} {}\n255\n", gray.cols, gray.rows);
   for (int y = 0; y < gray.rows; ++y) file.write(gray.ptr<char>(y), gray.cols);
+}
+
+std::vector<Vec2> whole_frame(Size size) {
+  std::vector<Vec2> points;
+  for (int y = 0; y <= 8; ++y) {
+    for (int x = 0; x <= 8; ++x) points.push_back({(size.width - 1) * x / 8.0, (size.height - 1) * y / 8.0});
+  }
+  return points;
 }
 
 double worst_misplacement(const Camera& found, const Camera& truth, const std::vector<Vec2>& points) {

@@ -16,6 +16,13 @@ Camera circular_lens(Size size);  // 190 degrees, in a circle that touches the t
 // A board's ink with no margin, as tools other than ours draw it. `dictionary` is one of OpenCV's; -1 gives no markers.
 cv::Mat board_ink(Size corners, int dictionary = -1, double marker_side = 0.75, bool begins_white = false);
 
+// Kalibr's AprilGrid, whose tags' side is one square, in the middle of a sheet of whole squares.
+cv::Mat aprilgrid_ink(Size tags, double gap = 0.3);
+// Rows of circles one square apart, from the sheet's first inner corner to its last.
+cv::Mat circles_ink(Size circles, bool is_asymmetric, double radius);
+// The inner corners that a sheet of any of these would have as a chessboard.
+Size corners_of_sheet(const cv::Mat& ink);
+
 // Renders a board through a lens. Lengths are in squares, from the board's middle.
 class BoardStudio {
  public:
@@ -46,6 +53,9 @@ class BoardStudio {
 };
 
 void save_gray(const cv::Mat& gray, const std::filesystem::path& path);
+
+// A grid over the whole frame, with its edges and corners.
+std::vector<Vec2> whole_frame(Size size);
 
 // The most pixels by which a camera misplaces what the true one sees at these points, once it is turned to fit. A
 // calibration cannot tell which way the camera faced.

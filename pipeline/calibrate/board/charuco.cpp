@@ -11,11 +11,6 @@ constexpr std::array<int, 6> dictionaries{cv::aruco::DICT_4X4_1000,       cv::ar
                                           cv::aruco::DICT_ARUCO_ORIGINAL, cv::aruco::DICT_APRILTAG_36h11};
 constexpr std::size_t fewest_neighbours = 6;
 
-cv::Point2f transformed(const cv::Matx33d& homography, cv::Point2d p) {
-  const cv::Vec3d q = homography * cv::Vec3d(p.x, p.y, 1);
-  return cv::Point2d(q[0] / q[2], q[1] / q[2]);
-}
-
 // A marker spans -0.5 to 0.5 each way.
 const std::vector<cv::Point2f>& marker_outline() {
   static const std::vector<cv::Point2f> outline{{-0.5, -0.5}, {0.5, -0.5}, {0.5, 0.5}, {-0.5, 0.5}};
@@ -80,34 +75,6 @@ Reading best_reading(const Markers& markers, const std::vector<Neighbours>& neig
   return best;
 }
 
-// `near` are in squares from the corner.
-void predict_corner(cv::Point place, const std::vector<cv::Point2f>& near, const std::vector<cv::Point2f>& pixels,
-                    double clearance, std::vector<RoughCorner>& corners) {
-  const cv::Mat fitted = cv::findHomography(near, pixels);
-  if (fitted.empty()) return;
-  const auto at = [frame = cv::Matx33d(fitted)](double x, double y) { return transformed(frame, {x, y}); };
-  corners.push_back({place, at(0, 0), at(0.5, 0) - at(-0.5, 0), at(0, 0.5) - at(0, -0.5), clearance});
-}
-
-// Markers are lost at the frame's edge and where a lens squeezes them, which is where corners tell most.
-void add_outer_corners(const cv::Mat& gray, Size squares, double clearance, Sighting& found) {
-  for (std::size_t before = 0; std::exchange(before, found.size()) < found.size();) {
-    std::vector<RoughCorner> next;
-    for (int i = 0; i < (squares.width - 1) * (squares.height - 1); ++i) {
-      const cv::Point place(i % (squares.width - 1), i / (squares.width - 1));
-      const auto offset = [&](cv::Point3f corner) { return cv::Point2f(corner.x, corner.y) - cv::Point2f(place); };
-      const Sighting around = found.where([&](std::size_t k) { return cv::norm(offset(found.on_board[k])) < 3.2; });
-      std::vector<cv::Point2f> near;
-      std::ranges::transform(around.on_board, std::back_inserter(near), offset);
-      if (around.is_usable() && std::ranges::count(near, cv::Point2f()) == 0)
-        predict_corner(place, near, around.pixels, clearance, next);
-    }
-    const Sighting more = refine_corners(gray, next);
-    found.on_board.insert(found.on_board.end(), more.on_board.begin(), more.on_board.end());
-    found.pixels.insert(found.pixels.end(), more.pixels.begin(), more.pixels.end());
-  }
-}
-
 Sighting corners_of(const Markers& markers, const Reading& reading, const Reduced& picture) {
   std::vector<double> pitches;
   for (const Neighbours& pair : reading.agreeing) pitches.push_back((std::abs(pair.step.x) + pair.step.y) / 2);
@@ -116,17 +83,24 @@ Sighting corners_of(const Markers& markers, const Reading& reading, const Reduce
 
   std::vector<RoughCorner> corners;
   for (const Neighbours& pair : reading.agreeing) {
+    const cv::Point upper = reading.places[markers.ids[pair.markers[0]]];
+    const cv::Point2f place = upper + cv::Point(std::min(pair.direction().x, 0), 0);
     std::vector<cv::Point2f> near;
     std::vector<cv::Point2f> pixels;
     for (int k = 0; k < 8; ++k) {
-      near.push_back(cv::Point2f(pair.direction()) * (k < 4 ? -0.5 : 0.5) + marker_outline()[k % 4] * marker_side);
+      near.push_back(place + cv::Point2f(pair.direction()) * (k < 4 ? -0.5 : 0.5) +
+                     marker_outline()[k % 4] * marker_side);
       pixels.push_back(picture.enlarged(markers.corners[pair.markers[k / 4]][k % 4]));
     }
-    const cv::Point upper = reading.places[markers.ids[pair.markers[0]]];
-    predict_corner(upper + cv::Point(std::min(pair.direction().x, 0), 0), near, pixels, clearance, corners);
+    if (const auto corner = predict_corner(place, near, pixels, clearance)) corners.push_back(*corner);
   }
   Sighting found = refine_corners(picture.whole, corners);
-  add_outer_corners(picture.whole, reading.squares, clearance, found);
+  std::vector<RoughCorner> all;
+  for (int y = 0; y < reading.squares.height - 1; ++y) {
+    for (int x = 0; x < reading.squares.width - 1; ++x)
+      all.push_back({.place = cv::Point2f(x, y), .clearance = clearance});
+  }
+  add_outer_corners(picture.whole, all, 3.2, found);
   return found;
 }
 

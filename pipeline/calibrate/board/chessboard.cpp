@@ -18,11 +18,8 @@ Sighting find_chessboard(const Reduced& picture, Size corners, bool is_thorough)
       const cv::Point after(std::min(x + 1, corners.width - 1), std::min(y + 1, corners.height - 1));
       // The outer squares of many boards are cut short.
       constexpr double clearance = 0.3;
-      rough.push_back({{x, y},
-                       at(x, y),
-                       (at(after.x, y) - at(before.x, y)) / (after.x - before.x),
-                       (at(x, after.y) - at(x, before.y)) / (after.y - before.y),
-                       clearance});
+      rough.push_back({cv::Point2f(x, y), at(x, y), (at(after.x, y) - at(before.x, y)) / (after.x - before.x),
+                       (at(x, after.y) - at(x, before.y)) / (after.y - before.y), clearance});
     }
   }
   // Seen from its front, as the other camera of a pair has it too.

@@ -1,5 +1,7 @@
 #include "pipeline/calibrate/board/corners.h"
 
+#include <functional>
+
 #include "pipeline/calibrate/statistics.h"
 
 namespace undistort {
@@ -23,6 +25,7 @@ bool is_crossing(const cv::Mat& gray, cv::Point2f at, const RoughCorner& corner)
   const double c = level_at(gray, at - falling);
   const double d = level_at(gray, at - rising);
   const double contrast = std::abs(a + c - b - d) / 2;
+  if (corner.is_top_left_dark && *corner.is_top_left_dark != (a + c < b + d)) return false;
   return contrast > 4 && std::max(std::abs(a - c), std::abs(b - d)) < 0.6 * contrast;
 }
 
@@ -54,7 +57,8 @@ cv::Point2f center_of_symmetry(const cv::Mat& patch, cv::Point2f center, int rea
   return center;
 }
 
-// Its height over its steepest slope.
+}  // namespace
+
 double edge_width(const cv::Mat& gray, cv::Point2f on_edge, cv::Point2f over, int reach) {
   double steepest = 0;
   const double first = level_at(gray, on_edge - over * reach);
@@ -66,7 +70,21 @@ double edge_width(const cv::Mat& gray, cv::Point2f on_edge, cv::Point2f over, in
   return std::abs(last - first) / std::max(steepest, 1.0);
 }
 
-}  // namespace
+cv::Point2f transformed(const cv::Matx33d& homography, cv::Point2d p) {
+  const cv::Vec3d q = homography * cv::Vec3d(p.x, p.y, 1);
+  return cv::Point2d(q[0] / q[2], q[1] / q[2]);
+}
+
+RoughCorner rough_corner(const cv::Matx33d& picture_from_board, cv::Point2f place, double clearance) {
+  const auto at = [&](double x, double y) { return transformed(picture_from_board, {place.x + x, place.y + y}); };
+  return {place, at(0, 0), at(0.5, 0) - at(-0.5, 0), at(0, 0.5) - at(0, -0.5), clearance};
+}
+
+std::optional<RoughCorner> predict_corner(cv::Point2f place, const std::vector<cv::Point2f>& places,
+                                          const std::vector<cv::Point2f>& pixels, double clearance) {
+  const cv::Mat fitted = cv::findHomography(places, pixels);
+  return fitted.empty() ? std::nullopt : std::optional(rough_corner(fitted, place, clearance));
+}
 
 Sighting refine_corners(const cv::Mat& gray, const std::vector<RoughCorner>& corners) {
   const int widest = std::max(12, std::max(gray.cols, gray.rows) / 160);
@@ -107,6 +125,25 @@ Sighting refine_corners(const cv::Mat& gray, const std::vector<RoughCorner>& cor
   }
   found.blur = std::max(median(widths[0]), median(widths[1]));
   return found;
+}
+
+void add_outer_corners(const cv::Mat& gray, const std::vector<RoughCorner>& all, double range, Sighting& found) {
+  for (std::size_t before = 0; std::exchange(before, found.size()) < found.size();) {
+    std::vector<RoughCorner> next;
+    for (const RoughCorner& wanted : all) {
+      const cv::Point3f point(wanted.place);
+      if (std::ranges::any_of(found.on_board, std::bind_front(is_same_place, point))) continue;
+      const Sighting around = found.where([&](std::size_t k) { return cv::norm(found.on_board[k] - point) < range; });
+      if (!around.is_usable()) continue;
+      std::vector<cv::Point2f> places;
+      for (const cv::Point3f known : around.on_board) places.emplace_back(known.x, known.y);
+      const std::optional<RoughCorner> corner = predict_corner(wanted.place, places, around.pixels, wanted.clearance);
+      if (corner) next.emplace_back(*corner).is_top_left_dark = wanted.is_top_left_dark;
+    }
+    const Sighting more = refine_corners(gray, next);
+    found.on_board.insert(found.on_board.end(), more.on_board.begin(), more.on_board.end());
+    found.pixels.insert(found.pixels.end(), more.pixels.begin(), more.pixels.end());
+  }
 }
 
 Reduced::Reduced(const cv::Mat& picture, int longest_side) : whole(picture), gray(picture), scale(1, 1) {

@@ -5,11 +5,8 @@
 
 namespace undistort {
 
-// The fewest that hold a marker's six cells with a margin.
-inline constexpr int pattern_pixels_per_square = 10;
-
-// In black and white, with no margin.
-cv::Mat board_pattern(const Board& board);
+// In black and white, with a margin of one square.
+cv::Mat board_picture(const Board& board, int pixels_per_square);
 
 // As a PDF to print, or a PNG for a screen.
 void print_board(const Board& board, const std::filesystem::path& output, bool overwrite);

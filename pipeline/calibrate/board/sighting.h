@@ -23,14 +23,19 @@ struct BoardShape {
   }
 };
 
+// One place on a board, but for rounding.
+inline bool is_same_place(cv::Point3f a, cv::Point3f b) { return cv::norm(a - b) < 0.001; }
+
 // A board as one picture shows it.
 struct Sighting {
   std::string name;
   std::int64_t moment = 0;            // The same for the two pictures of a pair.
-  std::vector<cv::Point3f> on_board;  // Its corners, in whole squares.
+  std::vector<cv::Point3f> on_board;  // Its corners or its circles' centres, in squares.
   std::vector<cv::Point2f> pixels;
   double blur = 0;  // The width of its edges, in pixels.
   BoardShape shape{};
+  // The mean, in pixels. While it is not 0, the pixels are the centroids of circles, which lie beside their centres.
+  double circle_area = 0;
 
   std::size_t size() const { return pixels.size(); }
 
@@ -43,11 +48,11 @@ struct Sighting {
 
   // Whether it has enough corners, off any one line, to tell where the board is.
   bool is_usable() const {
-    std::set<float> columns;
-    std::set<float> rows;
+    std::set<int> columns;
+    std::set<int> rows;
     for (const cv::Point3f& corner : on_board) {
-      columns.insert(corner.x);
-      rows.insert(corner.y);
+      columns.insert(cvRound(100 * corner.x));
+      rows.insert(cvRound(100 * corner.y));
     }
     return size() >= 9 && columns.size() >= 3 && rows.size() >= 3;
   }
@@ -55,7 +60,7 @@ struct Sighting {
   // With the corners whose indices pass the test.
   template <class Test>
   Sighting where(Test passes) const {
-    Sighting part{name, moment, {}, {}, blur, shape};
+    Sighting part{name, moment, {}, {}, blur, shape, circle_area};
     for (std::size_t i = 0; i < size(); ++i) {
       if (!passes(i)) continue;
       part.on_board.push_back(on_board[i]);

@@ -1,9 +1,41 @@
 #include "pipeline/calibrate/capture/gray.h"
 
+#include "pipeline/calibrate/statistics.h"
 #include "pipeline/ffmpeg/convert.h"
 #include "pipeline/ffmpeg/pixel_formats.h"
 
 namespace undistort {
+namespace {
+
+// Many sensors fill only a narrow band of their range, which for a thermal camera may be anywhere, and beside which one
+// stuck pixel would leave the rest a single gray.
+cv::Mat stretched_to_8_bits(cv::Mat deep) {
+  const bool is_float = deep.depth() == CV_32F;
+  if (is_float) cv::patchNaNs(deep);
+  // The median takes out stuck pixels, rows and columns, and the quantiles take out clusters.
+  const int stride = 1 + std::max(deep.cols, deep.rows) / 256;
+  cv::Mat sample;
+  cv::resize(deep, sample, {1 + (deep.cols - 1) / stride, 1 + (deep.rows - 1) / stride}, 0, 0, cv::INTER_NEAREST);
+  cv::medianBlur(sample, sample, 3);
+  const std::vector<double> levels = sample.reshape(1, 1);
+  const double low = quantile(levels, 0.002);
+  const double high = quantile(levels, 0.998);
+
+  if (const double spare = (high - low) / 2; spare > 0) {
+    // Mended, and not only clipped, since a white speck beside a corner would move it.
+    if (const cv::Mat is_stuck = (deep < low - spare) | (deep > high + spare); cv::countNonZero(is_stuck) > 0) {
+      cv::Mat around;
+      cv::medianBlur(deep, around, 3);
+      cv::Mat(cv::min(cv::max(around, low - spare), high + spare)).copyTo(deep, is_stuck);
+    }
+  }
+  // Linear light has its white near 1, and highlights far above. Other floats are measurements, such as temperatures.
+  if (is_float && low > -0.1 && median(levels) < 2) cv::sqrt(cv::min(cv::max(deep, 0), 4), deep);
+  cv::normalize(deep, deep, 0, 255, cv::NORM_MINMAX, CV_8U);
+  return deep;
+}
+
+}  // namespace
 
 cv::Mat gray_of(const AVFrame& frame) {
   const FrameRing ring;
@@ -20,14 +52,7 @@ cv::Mat gray_of(const AVFrame& frame) {
       cv::Mat(frame.height, frame.width, CV_MAKETYPE(depth, place.step), plane.row(top), std::abs(plane.pitch)), gray,
       place.offset);
   if (plane.pitch < 0) cv::flip(gray, gray, 0);
-  if (depth == CV_32F) {
-    // Linear light has highlights far above the board's white.
-    cv::patchNaNs(gray);
-    cv::sqrt(cv::min(cv::max(gray, 0), 4), gray);
-  }
-  // Many sensors fill only the low bits.
-  if (depth != CV_8U) cv::normalize(gray, gray, 0, 255, cv::NORM_MINMAX, CV_8U);
-  return gray;
+  return depth == CV_8U ? gray : stretched_to_8_bits(gray);
 }
 
 // Motion blurs one direction, so the worse of the two counts. Rows of one field are compared, since interlacing combs

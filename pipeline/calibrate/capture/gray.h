@@ -5,7 +5,8 @@
 
 namespace undistort {
 
-// A host frame's luma, or else its green, in 8 bits. It owns its pixels.
+// A host frame's luma, or else its green, in 8 bits. Deeper samples are stretched to fill them, without the stuck
+// pixels. It owns its pixels.
 cv::Mat gray_of(const AVFrame& frame);
 
 // Greater for a sharper picture of the same scene.

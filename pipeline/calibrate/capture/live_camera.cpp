@@ -19,6 +19,8 @@ namespace {
 
 constexpr std::size_t plenty_of_views = 25;
 constexpr double search_period = 0.25;
+// A pipe may hold a recording, which comes all at once. Its reader waits for a search after this many frames.
+constexpr int most_piped_frames_per_search = 8;
 constexpr double show_period = 1.0 / 30;
 constexpr std::size_t most_sightings = 2000;  // Bounds a run that is left alone.
 
@@ -57,7 +59,9 @@ class Filming {
     std::future<void> work = std::async(std::launch::async, [&] {
       run_together({[&] {
                       source.run();
-                      finish();
+                      const std::lock_guard lock(mutex_);
+                      has_source_ended_ = true;
+                      changed_.notify_all();
                     },
                     [&] {
                       search();
@@ -80,22 +84,36 @@ class Filming {
   void take_frame(const DecodedFrame& decoded) {
     const cv::Mat gray = gray_of(*decoded.frame);
     const double sharpness = sharpness_of(gray);
-    const std::lock_guard lock(mutex_);
-    if (latest_.empty()) began_ = decoded.arrived;
+    std::unique_lock lock(mutex_);
+    if (!changed_.wait(lock, end_.get_token(), [this] { return !is_pipe_waiting(); })) return;
+    if (latest_.empty()) began_ = control_.clock();
     latest_ = gray;
     if (sharpest_.empty() || sharpness > sharpness_) std::tie(sharpest_, sharpness_) = std::pair(gray, sharpness);
+    ++unsearched_frames_;
+    changed_.notify_all();
+  }
+
+  bool is_pipe_waiting() const {
+    return address_.kind() == Address::Kind::pipe && unsearched_frames_ >= most_piped_frames_per_search;
   }
 
   void search() {
-    for (double due = 0; sleep_unless_stopped(due - steady_seconds(), end_.get_token());) {
-      due = steady_seconds() + search_period;
+    for (double due = 0;;) {
       std::unique_lock lock(mutex_);
+      changed_.wait_for(lock, end_.get_token(), std::chrono::duration<double>(std::max(0.0, due - control_.clock())),
+                        [this] { return is_pipe_waiting() || has_source_ended_; });
+      const double now = control_.clock();
+      const double seconds = now - began_;
+      if (end_.stop_requested() || (live_.duration && seconds > *live_.duration)) return;
+      due = now + search_period;
       const cv::Mat gray = std::exchange(sharpest_, {});
-      const double seconds = steady_seconds() - began_;
+      if (gray.empty() && has_source_ended_) return;
+      unsearched_frames_ = 0;
+      changed_.notify_all();
       lock.unlock();
-      if (live_.duration && seconds > *live_.duration) return;
       if (gray.empty()) continue;
-      survey_.add({fmt::format("{} at {:.2f} s", address_.name().string(), seconds)}, {gray}, false);
+      const std::string input = address_.name().string();
+      survey_.add({{input, fmt::format("{} at {:.2f} s", input, seconds), gray}}, false);
       if (!wants_more()) return;
     }
   }
@@ -145,7 +163,10 @@ class Filming {
   std::stop_source end_;
 
   std::mutex mutex_;
-  double began_ = steady_seconds();  // Until the first frame comes.
+  std::condition_variable_any changed_;
+  double began_ = control_.clock();  // Until the first frame comes.
+  bool has_source_ended_ = false;
+  int unsearched_frames_ = 0;
   cv::Mat latest_;
   cv::Mat sharpest_;  // Since the last search.
   double sharpness_ = 0;

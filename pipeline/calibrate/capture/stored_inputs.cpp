@@ -95,21 +95,22 @@ bool align(std::deque<Reel>& reels) {
 void survey_reels(std::deque<Reel>& reels, Survey& survey, const std::function<void(Progress)>& on_frame) {
   const SourceInfo& info = reels[0].info();
   const std::int64_t stretch = stretch_frames(info);
-  std::vector<cv::Mat> sharpest;
-  std::vector<std::string> names;
+  std::vector<NamedPicture> sharpest;
   double best = -1;
   for (std::int64_t frames = 1; align(reels); ++frames) {
-    std::vector<cv::Mat> pictures;
+    std::vector<NamedPicture> pictures;
     double sharpness = 1;
-    for (const Reel& reel : reels) sharpness *= sharpness_of(pictures.emplace_back(gray_of(reel.frame())));
+    for (const Reel& reel : reels) {
+      pictures.push_back({reel.info().name.string(), reel.frame_name(), gray_of(reel.frame())});
+      sharpness *= sharpness_of(pictures.back().gray);
+    }
     if (sharpness > best) {
       best = sharpness;
       sharpest = std::move(pictures);
-      names = {reels.front().frame_name(), reels.back().frame_name()};
     }
     for (Reel& reel : reels) reel.advance();
     if (frames % stretch == 0 || !align(reels)) {
-      survey.add(names, sharpest, info.kind == SourceKind::still);
+      survey.add(sharpest, info.kind == SourceKind::still);
       best = -1;
     }
     on_frame({frames, info.expected_frames});

@@ -2,49 +2,99 @@
 
 #include <spdlog/fmt/fmt.h>
 
+#include "config/log.h"
 #include "warp/error.h"
 
 namespace undistort {
 
-void Survey::add(const std::vector<std::string>& names, std::vector<cv::Mat> pictures, bool is_thorough) {
-  if (pictures.size() < footage_.size()) {
-    const cv::Mat both = pictures[0];
-    if (both.cols % 2 != 0) throw UsageError(names[0] + ": has an odd width, and so is not a pair side by side");
-    pictures = {both.colRange(0, both.cols / 2).clone(), both.colRange(both.cols / 2, both.cols).clone()};
+Survey::Mode& Survey::mode_of(const std::vector<NamedPicture>& pictures) {
+  const cv::Mat& first = pictures.front().gray;
+  const cv::Mat& last = pictures.back().gray;
+  const std::string sizes =
+      to_string(size_of(first)) + (first.size() == last.size() ? "" : " and " + to_string(size_of(last)));
+  if (const auto known = std::ranges::find(modes_, sizes, &Mode::sizes); known != modes_.end()) return *known;
+  Mode& mode = modes_.emplace_back(Mode{sizes, no_footage_});
+  if (pictures.size() < no_footage_.size() && first.cols % 2 != 0)
+    mode.objection = pictures[0].input + ": has an odd width, and so is not a pair side by side";
+  if (share_file_ && first.size() != last.size())
+    mode.objection = "the two cameras differ in size, so each needs an -o of its own";
+  return mode;
+}
+
+void Survey::add(std::vector<NamedPicture> pictures, bool are_stills) {
+  Mode& mode = mode_of(pictures);
+  for (const NamedPicture& picture : pictures) {
+    if (std::ranges::count(mode.inputs, picture.input) == 0) mode.inputs.push_back(picture.input);
   }
-  if (share_file_ && footage_[0].searched == 0 && pictures.front().size() != pictures.back().size()) {
-    throw UsageError("the two cameras differ in size, so each needs an -o of its own");
+  const std::int64_t moment = mode.footage[0].searched;
+  for (Footage& footage : mode.footage) ++footage.searched;
+  if (!mode.objection.empty()) {
+    if (are_stills) return;
+    throw UsageError(mode.objection);
   }
-  for (std::size_t camera = 0; camera < footage_.size(); ++camera) {
-    Footage& footage = footage_[camera];
-    const cv::Mat& gray = pictures[camera];
-    const std::string& name = names[std::min(camera, names.size() - 1)];
-    if (footage.searched == 0) footage.size = size_of(gray);
-    if (footage.size != size_of(gray)) {
-      throw UsageError(
-          fmt::format("{}: is {}, but the pictures before it are {}; all must be of one camera, in one mode", name,
-                      to_string(size_of(gray)), to_string(footage.size)));
-    }
-    const cv::Mat small = Reduced(gray, 160).gray;
-    footage.brightest = footage.brightest.empty() ? small.clone() : cv::max(footage.brightest, small);
+  if (pictures.size() < mode.footage.size()) {
+    const auto [input, name, both] = pictures[0];
+    pictures = {{input, name, both.colRange(0, both.cols / 2).clone()},
+                {input, name, both.colRange(both.cols / 2, both.cols).clone()}};
+  }
+  for (std::size_t camera = 0; camera < pictures.size(); ++camera) {
+    Footage* footage = &mode.footage[camera];
+    footage->size = size_of(pictures[camera].gray);
+    const cv::Mat small = Reduced(pictures[camera].gray, 160).gray;
+    footage->brightest = footage->brightest.empty() ? small.clone() : cv::max(footage->brightest, small);
 
     if (searches_.full()) take_result();
-    searches_.start([this, camera, gray, name, is_thorough, moment = footage.searched++] {
-      std::optional<Sighting> found = finder_.find(gray, is_thorough);
-      if (found) std::tie(found->name, found->moment) = std::pair(name, moment);
-      return std::pair(camera, std::move(found));
+    searches_.start([this, footage, picture = pictures[camera], are_stills, moment] {
+      std::optional<Sighting> found = finder_.find(picture.gray, are_stills);
+      if (found) std::tie(found->name, found->moment) = std::pair(picture.name, moment);
+      return std::pair(footage, std::move(found));
     });
   }
 }
 
 void Survey::take_result() {
-  auto [camera, found] = searches_.take();
-  if (found) footage_[camera].sightings.push_back(std::move(*found));
+  auto [footage, found] = searches_.take();
+  if (!found) return;
+  footage->sightings.push_back(std::move(*found));
+  has_found_board_ = true;
 }
 
-const std::vector<Footage>& Survey::footage() {
+std::int64_t Survey::votes_for(const Mode& mode) const {
+  std::int64_t votes = 0;
+  for (const Footage& footage : mode.footage)
+    votes += has_found_board_ ? std::ssize(footage.sightings) : footage.searched;
+  return votes;
+}
+
+const Survey::Mode& Survey::usual_mode() {
   while (!searches_.empty()) take_result();
-  return footage_;
+  return *std::ranges::max_element(modes_, {}, std::bind_front(&Survey::votes_for, this));
+}
+
+const std::vector<Footage>& Survey::footage() { return modes_.empty() ? no_footage_ : usual_mode().footage; }
+
+std::vector<std::string> Survey::leave_out_odd_sizes() {
+  if (modes_.empty()) return {};
+  const Mode& usual = usual_mode();
+  if (!usual.objection.empty()) throw UsageError(usual.objection);
+  std::int64_t against = 0;
+  for (const Mode& mode : modes_) {
+    if (&mode == &usual) continue;
+    against += votes_for(mode);
+    if (against < votes_for(usual)) continue;
+    throw UsageError(fmt::format(
+        "{}: is {}, but {} is {}, and most pictures have no one size; give those of one camera, in one mode",
+        mode.inputs[0], mode.sizes, usual.inputs[0], usual.sizes));
+  }
+  std::vector<std::string> left_out;
+  for (const Mode& mode : modes_) {
+    if (&mode == &usual) continue;
+    for (const std::string& input : mode.inputs) {
+      logger().warn("{}: left out at {}, since most views are {}", input, mode.sizes, usual.sizes);
+      left_out.push_back(input);
+    }
+  }
+  return left_out;
 }
 
 }  // namespace undistort

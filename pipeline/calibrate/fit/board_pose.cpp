@@ -57,4 +57,34 @@ std::vector<double> corner_errors(const Camera& camera, const Sightings& views) 
   return errors;
 }
 
+Sightings with_true_centers(Sightings views, const Camera& camera) {
+  constexpr int sides = 16;
+  // In squares. The true one is not known, but the shift is in proportion to a circle's area.
+  constexpr double radius = 0.3;
+  for (Sighting& view : views) {
+    const std::optional<Pose> pose = view.circle_area > 0 ? locate_board(camera, view) : std::nullopt;
+    if (!pose) continue;
+    std::vector<cv::Point2d> shifts;
+    std::vector<double> areas;
+    for (const cv::Point3f point : view.points()) {
+      const Vec3 center = corner_in_camera(*pose, point);
+      std::vector<cv::Point2f> outline;
+      for (int side = 0; side < sides; ++side) {
+        const double angle = 2 * std::numbers::pi * side / sides;
+        const Vec3 spoke = pose->rotation * Vec3{std::cos(angle), std::sin(angle), 0} * radius;
+        const Vec2 offset = camera.project(center + spoke) - camera.project(center);
+        outline.emplace_back(offset.x, offset.y);
+      }
+      // An outline that crosses a fold of the lens has no area.
+      const cv::Moments moments = cv::moments(outline);
+      shifts.push_back(moments.m00 > 0 ? cv::Point2d(moments.m10, moments.m01) / moments.m00 : cv::Point2d());
+      if (moments.m00 > 0) areas.push_back(moments.m00);
+    }
+    if (areas.empty()) continue;
+    const double scale = std::exchange(view.circle_area, 0) / cv::mean(areas)[0];
+    for (std::size_t i = 0; i < view.size(); ++i) view.pixels[i] -= cv::Point2f(shifts[i] * scale);
+  }
+  return views;
+}
+
 }  // namespace undistort

@@ -16,6 +16,10 @@ std::vector<double> corner_errors(const Camera& camera, const Sighting& view, co
 std::vector<double> corner_errors(const Camera& camera, const Sighting& view);
 std::vector<double> corner_errors(const Camera& camera, const Sightings& views);
 
+// Slant and lens make one side of a circle larger than the other, so its image's centroid is not where its centre is.
+// This moves the pixels of circles by what the camera makes of that. Other views stay as they are.
+Sightings with_true_centers(Sightings views, const Camera& camera);
+
 inline double angle_off_axis(const Camera& camera, cv::Point2f pixel) {
   return angle_between(camera.unproject(from_cv(pixel)), {0, 0, 1});
 }

@@ -10,13 +10,15 @@ namespace {
 constexpr int term_count = decltype(BoardShape::terms)::channels;
 
 BoardShape present_shape(const Sightings& views) {
-  std::vector<cv::Point> places;
+  cv::Point2f first(FLT_MAX, FLT_MAX);
+  cv::Point2f last = -first;
   for (const Sighting& view : views) {
-    for (const cv::Point3f corner : view.on_board) places.emplace_back(cvRound(corner.x), cvRound(corner.y));
+    for (const cv::Point3f corner : view.on_board) {
+      first = {std::min(first.x, corner.x), std::min(first.y, corner.y)};
+      last = {std::max(last.x, corner.x), std::max(last.y, corner.y)};
+    }
   }
-  const cv::Rect box = cv::boundingRect(places);
-  const cv::Point2d half((box.width - 1) / 2.0, (box.height - 1) / 2.0);
-  return {cv::Point2d(box.tl()) + half, std::max(half.x, half.y), views[0].shape.terms};
+  return {(first + last) / 2, std::max(last.x - first.x, last.y - first.y) / 2, views[0].shape.terms};
 }
 
 // A column with both coordinates of every corner.

@@ -2,6 +2,7 @@
 
 #include "pipeline/calibrate/fit/board_pose.h"
 #include "pipeline/calibrate/fit/board_shape.h"
+#include "pipeline/calibrate/fit/model_choice.h"
 #include "warp/error.h"
 #include "warp/thread_pool.h"
 
@@ -22,9 +23,15 @@ class LensFitter {
 
   LensFit run() {
     const Camera rough = rough_camera(all_, setup_.size);
+    const Sightings as_seen = std::exchange(all_, with_true_centers(all_, rough));
     // A view that is read wrongly could lead the solvers astray for good.
     drop_outliers(rough, 4);
     settle(rough);
+    if (const std::optional<Camera> better = fit_.closest().camera; better && as_seen[0].circle_area > 0) {
+      all_ = with_true_centers(as_seen, *better);
+      drop_outliers(*better, 1);
+      settle(*better);
+    }
     // A strong bend is first measured without the corners that it made outliers.
     for (int round = 0; round < 2; ++round) {
       const std::optional<Camera> bent = fit_shape();
@@ -133,37 +140,47 @@ class LensFitter {
     return !is_same;
   }
 
+  // Fits each model again without each fold of the views, which then judges it.
   void hold_out() {
-    struct Trial {
-      std::vector<double> errors{unbounded_error};
-      double focal = no_value;
-    };
-    std::vector<Trial> trials(fit_.models.size() * fold_count);
+    std::vector<std::optional<Camera>> trials(fit_.models.size() * fold_count);
     pool_.for_each(static_cast<int>(trials.size()), [&](int index) {
       const ModelFit& model = fit_.models[index / fold_count];
       if (!model.camera) return;
-      std::array<Sightings, 2> parts;
-      for (int i = 0; i < std::ssize(fit_.views); ++i)
-        parts[i % fold_count == index % fold_count].push_back(fit_.views[i]);
-      if (const std::optional<Camera> camera = solve(model.form, parts[0], *model.camera)) {
-        trials[index] = {corner_errors(*camera, parts[1]), camera->focal_length().x};
+      Sightings others;
+      for (int i = 0; i < std::ssize(fit_.views); ++i) {
+        if (i % fold_count != index % fold_count) others.push_back(fit_.views[i]);
       }
+      trials[index] = solve(model.form, others, *model.camera);
     });
-
-    auto trial = trials.begin();
-    for (ModelFit& model : fit_.models) {
-      std::vector<double> errors;
-      std::vector<double> changes;
-      for (int fold = 0; fold < fold_count; ++fold, ++trial) {
-        errors.insert(errors.end(), trial->errors.begin(), trial->errors.end());
-        if (model.camera) changes.push_back(trial->focal / model.camera->focal_length().x - 1);
+    pool_.for_each(static_cast<int>(fit_.models.size()), [&](int index) {
+      std::vector<Camera> own;
+      for (const std::optional<Camera>& trial : std::span(trials).subspan(index * fold_count, fold_count)) {
+        if (trial) own.push_back(*trial);
       }
-      model.held_out_error = root_mean_square(errors);
-      // The jackknife's estimate.
-      model.focal_uncertainty = std::sqrt(fold_count - 1) * root_mean_square(changes);
-      model.folds =
-          model.camera && folds_in_picture(*model.camera, model.form.is_fisheye() ? setup_.image_circle : std::nullopt);
+      judge(fit_.models[index], own);
+    });
+  }
+
+  void judge(ModelFit& model, const std::vector<Camera>& trials) const {
+    if (!model.camera) return;
+    const Camera& camera = *model.camera;
+    const std::optional<double> circle = model.form.is_fisheye() ? setup_.image_circle : std::nullopt;
+    model.folds = folds_in_picture(camera, circle);
+    if (trials.size() < fold_count) return;
+
+    std::vector<double> errors;
+    for (std::size_t i = 0; i < fit_.views.size(); ++i) {
+      const std::vector<double> own = corner_errors(trials[i % fold_count], fit_.views[i]);
+      model.held_out_view_errors.push_back(root_mean_square(own));
+      errors.insert(errors.end(), own.begin(), own.end());
     }
+    model.held_out_error = root_mean_square(errors);
+
+    const double jackknife = std::sqrt(fold_count - 1);
+    std::vector<double> changes(fold_count);
+    for (int i = 0; i < fold_count; ++i) changes[i] = trials[i].focal_length().x / camera.focal_length().x - 1;
+    model.focal_uncertainty = jackknife * root_mean_square(changes);
+    model.frame_uncertainty = jackknife * disagreement_in_picture(camera, trials, setup_.image_circle);
   }
 
   Sightings all_;
@@ -175,36 +192,6 @@ class LensFitter {
 }  // namespace
 
 LensFit fit_lens(const Sightings& views, const LensFitSetup& setup) { return LensFitter(views, setup).run(); }
-
-std::optional<std::size_t> choose_model(const std::vector<LensFit>& fits) {
-  // More coefficients are wilder where the board has not been, so they must earn their place.
-  constexpr double needed_share = 0.97;
-  std::optional<std::size_t> chosen;
-  double least = unbounded_error;
-  for (std::size_t i = 0; i < fits[0].models.size(); ++i) {
-    double error = 0;
-    for (const LensFit& fit : fits) error += fit.models[i].is_sound() ? fit.models[i].held_out_error : unbounded_error;
-    if (error < needed_share * least) std::tie(chosen, least) = std::pair(i, error);
-  }
-  return chosen;
-}
-
-// A lens's domain has no holes, so the picture's rim tells.
-bool folds_in_picture(const Camera& camera, std::optional<double> image_circle) {
-  constexpr int steps = 64;
-  const Vec2 middle = frame_center(camera.size());
-  double widest = 0;
-  for (int step = 0; step <= steps; ++step) {
-    const double along = 2.0 * step / steps - 1;
-    for (const Vec2 side : {Vec2{along, -1}, {along, 1}, {-1, along}, {1, along}}) {
-      const Vec2 out{side.x * middle.x, side.y * middle.y};
-      const Vec3 ray = camera.unproject(middle + out * std::min(1.0, image_circle.value_or(norm(out)) / norm(out)));
-      if (!is_finite(ray)) return true;
-      widest = std::max(widest, angle_between(ray, {0, 0, 1}));
-    }
-  }
-  return std::ranges::any_of(camera.lens().bridged_rings(), [&](Annulus ring) { return ring.low < widest; });
-}
 
 double outlier_limit(const std::vector<double>& errors) { return std::max(5 * median(errors), 0.5); }
 

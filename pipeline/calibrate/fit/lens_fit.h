@@ -14,8 +14,12 @@ struct ModelFit {
   // RMS pixels: of the views that it was fitted to, and of each when the fit was made without it.
   double error = unbounded_error;
   double held_out_error = unbounded_error;
-  double focal_uncertainty = unbounded_error;  // A standard deviation, as a share.
-  bool folds = false;                          // Within the picture.
+  std::vector<double> held_out_view_errors{};
+  // Standard deviations, from how those fits differ: of the focal length, as a share, and in pixels of the place in the
+  // picture that is least sure.
+  double focal_uncertainty = unbounded_error;
+  double frame_uncertainty = unbounded_error;
+  bool folds = false;  // Within the picture.
 
   bool is_sound() const { return camera && !folds && held_out_error < unbounded_error; }
 };
@@ -40,12 +44,6 @@ struct LensFitSetup {
 
 // Drops outliers, and fits each model. Throws Error on a request to stop.
 LensFit fit_lens(const Sightings& views, const LensFitSetup& setup);
-
-// The index of the model that serves all these cameras best; nothing if none is sound for all.
-std::optional<std::size_t> choose_model(const std::vector<LensFit>& fits);
-
-// Whether the lens turns back on itself, or has a pole, within the frame or the part of it that is in the circle.
-bool folds_in_picture(const Camera& camera, std::optional<double> image_circle);
 
 // The corners of a view that are within `most_error` pixels; nothing if many are not.
 std::optional<Sighting> without_outliers(const Camera& camera, const Sighting& view, double most_error);

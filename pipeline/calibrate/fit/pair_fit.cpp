@@ -16,11 +16,10 @@ struct Moment {
   Pose right_from_left;
 };
 
-Sighting turned_board(Sighting view, Size corners, int quarter_turns) {
-  const cv::Point3f middle((corners.width - 1) / 2.0F, (corners.height - 1) / 2.0F, 0);
+Sighting turned_board(Sighting view, const Pose& turn) {
   for (cv::Point3f& corner : view.on_board) {
-    for (int turn = 0; turn < quarter_turns; ++turn)
-      corner = cv::Point3f(middle.y - corner.y, corner.x - middle.x, 0) + middle;
+    const Vec3 turned = corner_in_camera(turn, corner);
+    corner = cv::Point3d(turned.x, turned.y, 0);
   }
   return view;
 }
@@ -30,7 +29,8 @@ std::optional<Moment> match_corners(const std::array<Camera, 2>& cameras, const 
   const auto is_ahead = [&](int eye, cv::Point2f pixel) { return angle_off_axis(cameras[eye], pixel) < radians(65); };
   std::vector<cv::Point2f> partners;
   const Sighting shared = left.where([&](std::size_t i) {
-    const std::size_t k = std::ranges::find(right.on_board, left.on_board[i]) - right.on_board.begin();
+    const std::size_t k =
+        std::ranges::find_if(right.on_board, std::bind_front(is_same_place, left.on_board[i])) - right.on_board.begin();
     if (k == right.size() || !is_ahead(0, left.pixels[i]) || !is_ahead(1, right.pixels[k])) return false;
     partners.push_back(right.pixels[k]);
     return true;
@@ -169,16 +169,16 @@ Sightings well_fitted(const Camera& camera, const Sightings& views) {
 
 }  // namespace
 
-PairFit fit_pair(const std::array<Camera, 2>& cameras, const std::array<Sightings, 2>& sightings, Size corners,
-                 bool turns_alike) {
-  const int turn_step = !turns_alike ? 4 : corners.width == corners.height ? 1 : 2;
+PairFit fit_pair(const std::array<Camera, 2>& cameras, const std::array<Sightings, 2>& sightings,
+                 const std::vector<Pose>& alike_turns) {
   const Sightings rights = well_fitted(cameras[1], sightings[1]);
   std::vector<Readings> moments;
   for (const Sighting& left : well_fitted(cameras[0], sightings[0])) {
     const auto right = std::ranges::find(rights, left.moment, &Sighting::moment);
+    if (right == rights.end()) continue;
     Readings readings;
-    for (int turns = 0; right != rights.end() && turns < 4; turns += turn_step) {
-      if (auto moment = match_corners(cameras, left, turned_board(*right, corners, turns))) readings.push_back(*moment);
+    for (const Pose& turn : alike_turns) {
+      if (auto moment = match_corners(cameras, left, turned_board(*right, turn))) readings.push_back(*moment);
     }
     if (!readings.empty()) moments.push_back(std::move(readings));
   }

@@ -16,9 +16,9 @@ struct PairFit {
   double row_error = 0;
 };
 
-// How two calibrated cameras stand to each other. `turns_alike` is for a board that looks the same when it is turned.
-// No moments are used if too few agree.
-PairFit fit_pair(const std::array<Camera, 2>& cameras, const std::array<Sightings, 2>& sightings, Size corners,
-                 bool turns_alike);
+// How two calibrated cameras stand to each other. `alike_turns` are the ways in which the two may have
+// counted the board. No moments are used if too few agree.
+PairFit fit_pair(const std::array<Camera, 2>& cameras, const std::array<Sightings, 2>& sightings,
+                 const std::vector<Pose>& alike_turns);
 
 }  // namespace undistort

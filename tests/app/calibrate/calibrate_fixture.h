@@ -24,6 +24,10 @@ class CalibrateFixture : public testing::Test, protected MediaFolder {
     return {lens, corners, board_ink(corners, dictionary, 0.6), 2};
   }
 
+  static BoardStudio studio_for(const Camera& lens, const cv::Mat& ink) {
+    return {lens, corners_of_sheet(ink), ink, 2};
+  }
+
   std::unique_ptr<Process> start(const std::string& arguments, const std::string& prefix = "") const {
     std::vector<std::string> words = split(prefix);
     words.push_back(undistort_program());

@@ -99,6 +99,31 @@ TEST_F(Calibrate, ColourAndTwelveBitsInSixteenAreRead) {
   }
 }
 
+TEST_F(Calibrate, PicturesOfAnOddSizeAreLeftOutAndNamedEvenIfTheyComeFirst) {
+  const BoardStudio studio = studio_for(wide_lens(frame));
+  studio.photograph(studio.tour(12), path() / "in");
+  ffmpeg("-i in/03.pgm -vf pad=641:481 -y in/0.png");
+  // These outnumber the views, but do not show the board.
+  ffmpeg("-f lavfi -i testsrc2=s=64x48 -frames:v 14 in/thumbnail%d.png");
+  const Outcome outcome = start("in -o lens.yaml --json")->wait();
+  ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
+  EXPECT_THAT(outcome.err, HasSubstr("in/0.png: left out at 641x481, since most views are 640x480"));
+  const nlohmann::json report = nlohmann::json::parse(outcome.out);
+  EXPECT_EQ(report["left_out"].size(), 15U);
+  EXPECT_EQ(report["cameras"][0]["searched"], 12);
+  EXPECT_EQ(camera_in("lens.yaml").size(), frame);
+}
+
+TEST_F(Calibrate, ADashcamsBareCornersAreNotBent) {
+  SKIP_WITHOUT_SHARED("footage/dashcam-chessboards");
+  std::filesystem::create_directory_symlink(std::filesystem::absolute(shared_path("footage/dashcam-chessboards")),
+                                            path() / "in");
+  const nlohmann::json report = succeed("in -o lens.yaml");
+  EXPECT_EQ(report["left_out"], (nlohmann::json{"in/calibration7.jpg", "in/calibration15.jpg"}));
+  EXPECT_EQ(report["cameras"][0]["chosen"]["model"], "radtan");
+  EXPECT_EQ(report["cameras"][0]["chosen"]["coefficient_count"], 4);
+}
+
 TEST_F(Calibrate, TooFewViewsAreRefusedHoweverOftenTheyRepeat) {
   const BoardStudio studio = studio_for(wide_lens(frame));
   studio.photograph(studio.tour(5), path() / "in");
@@ -172,11 +197,14 @@ TEST_F(Calibrate, WrongOptionsAreRefusedBeforeAnyWork) {
   expect_refusal("in.mp4 -o old.yaml", 2, "--overwrite");
   expect_refusal("in.mp4 -o lens.json", 2, "ends in .yaml");
   expect_refusal("in.mp4 -o lens.yaml --board 2x9", 2, "3 to 43");
+  expect_refusal("in.mp4 -o lens.yaml --board 9by6", 2, "not a size such as 9x6, and there is no such file");
+  expect_refusal("in.mp4 -o lens.yaml --aprilgrid --board 25x25", 2, "at most 587 tags");
+  expect_refusal("in.mp4 -o lens.yaml --charuco --circles", 2, "only one of");
   expect_refusal("in.mp4 -o lens.yaml --square 25", 2, "25 mm is 0.025");
   expect_refusal("in.mp4 -o lens.yaml --display", 2, "for a camera or a stream");
   expect_refusal("in.mp4 -o lens.yaml --frame-size 160x120", 2, "a stream or a pipe");
   expect_refusal("a.png -o lens.yaml --picture a.png --overwrite", 2, "a.png");
-  expect_refusal("a.png b.png -o lens.yaml", 2, "b.png: is 320x240, but the pictures before it are 160x120");
+  expect_refusal("a.png b.png -o lens.yaml", 2, "b.png: is 320x240, but a.png is 160x120");
   expect_refusal("empty -o lens.yaml", 2, "empty: has no");
   expect_refusal("a.png missing.png -o lens.yaml", 1, "missing.png");
   expect_refusal("a.png a.png --stereo -o lens.yaml", 2, "--square");

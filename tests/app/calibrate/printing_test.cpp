@@ -37,5 +37,33 @@ TEST_F(PrintBoard, ABoardWithMarkersCalibratesACamera) {
   EXPECT_NEAR(camera_in("lens.yaml").focal_length().x, 320, 1);
 }
 
+TEST_F(PrintBoard, TagsAndCirclesAreDrawnAsOtherToolsDrawThem) {
+  write("tags.yaml", "target_type: aprilgrid\ntagCols: 4\ntagRows: 3\ntagSize: 0.04\ntagSpacing: 0.25\n");
+  const auto inked_part = [](const cv::Mat& sheet) { return sheet(cv::boundingRect(sheet < 100)); };
+  for (const auto& [options, ink] :
+       {std::pair{"--board tags.yaml", aprilgrid_ink({4, 3}, 0.25)},
+        {"--circles --board 4x3 --square 0.04", circles_ink({4, 3}, false, 0.25)},
+        {"--asymmetric-circles --board 3x4 --square 0.04", circles_ink({3, 4}, true, 0.35)}}) {
+    for (const std::string file : {"board.pdf", "board.png"})
+      ASSERT_EQ(start("--overwrite --print-board " + file + " " + options)->wait().exit_code, 0) << options;
+    // 96 pixels to the square, as the ink has.
+    tool("pdftoppm -r 60.96 -gray -singlefile board.pdf page");
+    const cv::Mat expected = inked_part(ink);
+    for (const std::string file : {"page.pgm", "board.png"}) {
+      const Frame picture = read_still(path() / file);
+      const cv::Mat drawn = inked_part(mat_of(picture.view));
+      if (file == "page.pgm") {
+        EXPECT_NEAR(drawn.cols, expected.cols, 2) << options;
+      }
+      cv::Mat scaled;
+      cv::resize(drawn, scaled, expected.size(), 0, 0, cv::INTER_AREA);
+      cv::Mat unlike = (scaled < 128) != (expected < 128);
+      // Edges may fall either way.
+      cv::erode(unlike, unlike, cv::Mat(), {-1, -1}, 1, cv::BORDER_CONSTANT, 0);
+      EXPECT_EQ(cv::countNonZero(unlike), 0) << file << " " << options;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace undistort::test

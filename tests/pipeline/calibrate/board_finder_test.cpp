@@ -14,7 +14,8 @@ void expect_found(Size printed, Size given, const cv::Mat& ink) {
   const Camera lens = wide_lens({960, 720});
   const BoardStudio studio(lens, printed, ink, 2);
   const Pose pose = studio.pose_at({800, 400}, 0.6, {0.3, -0.2, 2});
-  const Sighting found = BoardFinder({given, true}).find(studio.shoot(pose), true).value_or(Sighting());
+  const Sighting found =
+      BoardFinder({given, BoardPattern::charuco}).find(studio.shoot(pose), true).value_or(Sighting());
   const std::size_t visible = studio.corners_seen({pose}).size();
   ASSERT_LT(visible, 1U * printed.width * printed.height);
   EXPECT_GE(found.size() + 3, visible);
@@ -35,14 +36,14 @@ TEST(BoardFinder, MarkersOfAnotherBoardAreNamedAsSuch) {
   const BoardStudio studio(narrow_lens({960, 720}), {9, 6}, board_ink({9, 6}, cv::aruco::DICT_4X4_50), 1);
   const cv::Mat picture = studio.shoot(studio.pose_at({480, 360}, 0.6, {}));
   for (const Size wrong : {Size{10, 7}, {8, 5}}) {
-    const BoardFinder finder({wrong, true});
+    const BoardFinder finder({wrong, BoardPattern::charuco});
     EXPECT_FALSE(finder.find(picture, true)) << to_string(wrong);
     EXPECT_THAT(finder.advice(), testing::HasSubstr("another size"));
   }
 }
 
 TEST(BoardFinder, OurMarkersLieAsOnOpenCvsBoard) {
-  const cv::Mat ours = board_pattern({{7, 5}, true});
+  const cv::Mat ours = board_picture({{7, 5}, BoardPattern::charuco}, 10)(cv::Rect(10, 10, 80, 60));
   const auto dictionary = cv::aruco::getPredefinedDictionary(cv::aruco::DICT_4X4_50);
   cv::Mat theirs;
 #if UNDISTORT_HAS_ARUCO_DETECTOR

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "pipeline/calibrate/fit/board_pose.h"
+#include "pipeline/calibrate/fit/model_choice.h"
 #include "tests/support/board_studio.h"
 
 namespace undistort::test {
@@ -41,15 +42,58 @@ TEST(LensFit, FoldsAndPolesCountOnlyWithinThePicture) {
   EXPECT_TRUE(folds_in_picture(centered({"radtan", {-2.001, 0, 0, 0, 0, -2}}, 200), {}));
 }
 
+// Its error in twelve views that were left out is by turns the first and the second.
+ModelFit judged(double even_error, double odd_error, double frame_uncertainty = 1, bool folds = false) {
+  std::vector<double> errors(12, even_error);
+  for (std::size_t i = 1; i < errors.size(); i += 2) errors[i] = odd_error;
+  return {.camera = centered({}, 200),
+          .held_out_error = root_mean_square(errors),
+          .held_out_view_errors = errors,
+          .frame_uncertainty = frame_uncertainty,
+          .folds = folds};
+}
+
 TEST(LensFit, TheBestModelIsPassedOverIfItFolds) {
   const auto fit_with = [](bool folds) {
-    const Camera any = centered({}, 200);
-    return LensFit{.models = {{{}, any, 0.3, 0.3}, {{}, any, 0.1, 0.1, 0, folds}, {{}, any, 0.05, 0.299}}};
+    return LensFit{.models = {judged(0.3, 0.3), judged(0.1, 0.1, 1, folds), judged(0.299, 0.298)}};
   };
   EXPECT_EQ(choose_model({fit_with(false)}), 1U);
-  // The last has the least fitted error, but is hardly better on views that were left out.
   EXPECT_EQ(choose_model({fit_with(true)}), 0U);
   EXPECT_EQ(choose_model({fit_with(false), fit_with(true)}), 0U);
+}
+
+TEST(LensFit, ASmallGainMustBeSteadyAndTheMoreSoTheLessSureTheRim) {
+  const auto wins = [](const ModelFit& later) { return choose_model({{.models = {judged(1, 1), later}}}) == 1U; };
+  EXPECT_FALSE(wins(judged(0.75, 1.1)));
+  EXPECT_TRUE(wins(judged(0.9, 0.995)));
+  EXPECT_FALSE(wins(judged(0.9, 0.995, 20)));
+  EXPECT_TRUE(wins(judged(0.94, 0.95, 20)));
+  EXPECT_TRUE(wins(judged(0.3, 1, 20)));
+}
+
+TEST(LensFit, FitsDisagreeByTheirShapeAndNotByWhichWayTheyFace) {
+  const Camera plain = centered({"fisheye"}, 2000);
+  // The corners are 0.0997 radians out, and move by the focal length times k1 times the cube of that.
+  EXPECT_NEAR(disagreement_in_picture(plain, {centered({"fisheye", {1}}, 2000)}, {}), 1.98, 0.01);
+  EXPECT_NEAR(disagreement_in_picture(plain, {centered({"fisheye", {1}}, 2000)}, 100), 0.25, 0.01);
+  EXPECT_LT(disagreement_in_picture(plain, {plain.reframed({{}, {5, 3}}, fitted_frame)}, {}), 0.05);
+}
+
+TEST(LensFit, WithBareCornersEachLensGetsTheModelThatHoldsThere) {
+  cv::RNG random(11);
+  for (const auto& [lens, coefficients] : {std::pair{centered({"radtan", {-0.24, 0.03}}, 290), 4},
+                                           {centered({"radtan", {0.2, -0.75, 0, 0, 0.8}}, 250), 5},
+                                           {centered({"fisheye", {-0.02, 0.005}}, 130), 2}}) {
+    Sightings views = noisy_views(lens, random);
+    for (Sighting& view : views) {
+      const auto is_inner = [&](std::size_t i) { return cv::norm(view.pixels[i] - cv::Point2f(160, 120)) < 160; };
+      view = view.where(is_inner);
+    }
+    const Camera found = chosen_camera(fit_lens(views, {fitted_frame}));
+    EXPECT_EQ(found.spec().model, lens.spec().model);
+    EXPECT_EQ(found.spec().coefficients.size(), coefficients);
+    EXPECT_LT(worst_misplacement(found, lens, whole_frame(fitted_frame)), 1) << describe(found.spec());
+  }
 }
 
 TEST(LensFit, RandomLensesAreRecoveredDespiteStrayCorners) {
