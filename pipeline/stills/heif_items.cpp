@@ -8,6 +8,7 @@
 namespace undistort {
 namespace {
 
+constexpr int essential_bit = 0x80;  // Of a link to a property: a reader must heed it.
 constexpr std::string_view xmp_content_type = "application/rdf+xml";
 
 // Reads the big-endian fields of a box that begins with a version and flags. Past its end they are zero.
@@ -254,8 +255,9 @@ std::string HeifItems::for_decoding() const {
   };
   for (const auto& [id, part] : items_) {
     for (const Property& property : part.properties) {
-      // Number 0 names no property.
-      if (is_among_types(property.type, "irot imir")) overwrite(property.link, std::string(property.link.size(), '\0'));
+      if (!is_among_types(property.type, "irot imir")) continue;
+      overwrite(property.type, "free");
+      copy[property.link.data() - file_.data()] &= ~essential_bit;
     }
   }
   for (const Link& link : links_) {
@@ -265,7 +267,6 @@ std::string HeifItems::for_decoding() const {
 }
 
 std::string HeifItems::mended(Size stored_size) const {
-  constexpr int essential_bit = 0x80;
   std::string copy(file_);
   const auto writable = [&](const char* place) { return &copy[place - file_.data()]; };
   for (const auto& [id, part] : items_) {

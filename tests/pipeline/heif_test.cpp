@@ -119,6 +119,20 @@ TEST_F(Heifs, FurtherPicturesAreNamedAndThumbnailsAreNot) {
   EXPECT_THAT(attempt("moving.heic", "out.png").omissions, ElementsAre(HasSubstr("a motion photo's video")));
 }
 
+// As in Sony's files.
+TEST_F(Heifs, ATurnMayBeListedBeforeTheCodecsSettings) {
+  make_png("in.png");
+  tool("exiftool -q -overwrite_original -n -Orientation=3 in.png");
+  correct("in.png", "in.heic");
+  std::string file = file_content(path() / "in.heic");
+  // After the box's type come its version, a count of items, the first one's number, and its count of properties.
+  const auto count = file.begin() + static_cast<std::ptrdiff_t>(file.find("ipma")) + 14;
+  std::rotate(count + 1, count + *count, count + 1 + *count);
+  write("in.heic", file);
+  correct("in.heic", "out.png");
+  EXPECT_EQ(tags("-Orientation", "out.png"), "3\n");
+}
+
 TEST_F(Heifs, AreReadInSequencesAndUnderAnyName) {
   make_png("in.png");
   for (const std::string name : {"1.heic", "2.heic", "named.jpg", "named.mp4"}) tool("heif-enc in.png -o " + name);
