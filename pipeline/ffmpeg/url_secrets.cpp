@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <mutex>
-#include <vector>
+#include <set>
 
 #include "pipeline/ffmpeg/handles.h"
 
@@ -28,7 +28,8 @@ struct UrlParts {
 
 struct KnownSecrets {
   std::mutex mutex;
-  std::vector<std::string> words;  // The longest first.
+  // Downwards, so that a word comes before those that it begins with.
+  std::set<std::string, std::greater<>> words;
 };
 
 KnownSecrets& known_secrets() {
@@ -70,9 +71,8 @@ std::string public_url(std::string_view url) {
 void remember_url_secrets(std::string_view url) {
   const UrlParts parts(url);
   const std::lock_guard lock(known_secrets().mutex);
-  std::vector<std::string>& words = known_secrets().words;
   const auto remember = [&](std::string_view word) {
-    if (could_be_key(word) && std::ranges::count(words, word) == 0) words.emplace_back(word);
+    if (could_be_key(word)) known_secrets().words.emplace(word);
   };
   const std::string_view credentials = parts.authority.substr(0, parts.authority.size() - parts.host_and_port.size());
   for (std::string_view rest : {credentials, parts.rest}) {
@@ -83,7 +83,6 @@ void remember_url_secrets(std::string_view url) {
       rest.remove_prefix(std::min(end + 1, rest.size()));
     }
   }
-  std::ranges::sort(words, std::greater(), &std::string::size);
 }
 
 std::string hide_url_secrets(std::string_view text) {

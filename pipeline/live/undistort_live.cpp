@@ -100,6 +100,7 @@ class LiveRun {
     ended_ = steady_seconds();
     source_fault_ = source_fault(*ended_);
     const bool have_ended = end_outputs();
+    if (pace_.was_ever_ahead()) ended_ = steady_seconds();  // Stored data is read long before it is written.
     capture.get();
     if (!have_ended && control_.on_stuck) control_.on_stuck(conclude());
     for (LiveOutput& output : outputs_) output.finish();

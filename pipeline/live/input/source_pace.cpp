@@ -22,7 +22,7 @@ constexpr double lead_of_stored_data = 2;
 constexpr double most_lead = 2.25;
 constexpr double least_lead_once_ahead = 1.5;
 
-// Either ends the opening burst.
+// Either ends the opening burst: seconds of waiting that are not made up for, or slow frames in a row.
 constexpr double longest_wait_in_burst = 0.5;
 constexpr int most_slow_frames_in_burst = 8;
 
@@ -88,15 +88,14 @@ double SourcePace::take(AVPacket& packet) {
 
   const double gain = played - fastest_camera * waited;
   link_.shortfall = std::max(0.0, link_.shortfall - gain);
-  if (gain <= 0) ++link_.slow_frames;
-  if (link_.shortfall == 0) {
-    link_.waited_since_gain = 0;
-    link_.slow_frames = 0;
-  }
+  link_.slow_frames = gain > 0 ? 0 : std::min(link_.slow_frames + 1, most_slow_frames_in_burst);
+  if (link_.shortfall == 0) link_.waited_since_gain = 0;
 
   if (packet_time(packet) == AV_NOPTS_VALUE) {
-    const bool came_early = is_ahead || (gain > 0 && (link_.is_bursting || link_.was_ahead));
-    const std::int64_t step = came_early ? link_.frame_period : std::max(1LL, std::llround(elapsed * 1e6));
+    const bool seems_stored = link_.was_ahead
+                                  ? is_ahead || link_.slow_frames < most_slow_frames_in_burst
+                                  : link_.is_bursting && waited * 1e6 < static_cast<double>(link_.frame_period);
+    const std::int64_t step = seems_stored ? link_.frame_period : std::max(1LL, std::llround(elapsed * 1e6));
     packet.pts = packet.dts = link_.last_time == AV_NOPTS_VALUE ? 0 : av_sat_add64(link_.last_time, step);
   }
   link_.last_time = packet.dts;

@@ -76,7 +76,7 @@ class SourcePace {
     bool is_bursting = false;
     double shortfall = 0;  // Seconds that the source has lost since it was last furthest ahead of our reads.
     double waited_since_gain = 0;
-    int slow_frames = 0;
+    int slow_frames = 0;  // In a row.
   } link_;
 };
 

@@ -33,14 +33,15 @@ class ReaderBacklog {
   std::deque<Frame> unread_;
   double allowance_ = 3;         // Frames.
   std::int64_t reduced_at_ = 0;  // Frames up to this byte were sent under an earlier allowance.
+  bool was_limited_ = false;     // By the allowance, since a frame was last read.
   std::int64_t taken_ = 0;
 
   // For a reader on another machine.
   std::int64_t acknowledged_ = 0;
   std::int64_t last_acknowledged_bytes_ = 0;
   std::int64_t last_window_ = 0;
-  std::int64_t widest_window_ = 0;
-  bool has_asked_ = false;
+  std::int64_t buffered_ = 0;  // Bytes, as far as the window shows.
+  int unchanged_windows_ = 0;
   double asking_pause_ = shortest_asking_pause;
 };
 

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "tests/support/eventually.h"
 #include "tests/support/loopback.h"
 
@@ -19,30 +21,40 @@ struct SimulatedReader {
   int worst_lag_ms = 0;
 
   void run() {
-    constexpr std::int64_t frame_bytes = 2000;
-    constexpr std::int64_t buffer_bytes = 1 << 20;
+    struct Frame {
+      int made = 0;
+      int arrives = 0;
+      std::int64_t bytes = 0;
+    };
+    std::minstd_rand random(1);
     ReaderBacklog backlog;
+    std::int64_t buffer_bytes = 1 << 20;
+    std::int64_t unread = 0;
     TcpProgress progress{.peer_window = buffer_bytes, .round_trip = round_trip_ms * 1e-3};
-    std::deque<std::pair<int, int>> travelling;  // When each was made, and when it arrives.
-    std::deque<int> buffered;
+    std::deque<Frame> travelling;
+    std::deque<Frame> buffered;
     std::optional<int> waiting;
     for (int now = 0, next_read = 0; now < 30'000; ++now) {
       if (now % 40 == 0 && std::exchange(waiting, now) && now > 1000) ++dropped;
-      for (; !travelling.empty() && travelling.front().second <= now; travelling.pop_front()) {
-        buffered.push_back(travelling.front().first);
-        progress.on_the_way -= frame_bytes;
-        progress.peer_window = buffer_bytes - frame_bytes * std::ssize(buffered);
+      if (now == 10'000) buffer_bytes /= 2;  // As under a shortage of memory.
+      for (; !travelling.empty() && travelling.front().arrives <= now; travelling.pop_front()) {
+        const std::int64_t bytes = buffered.emplace_back(travelling.front()).bytes;
+        unread += bytes;
+        progress.on_the_way -= bytes;
+        progress.peer_window = buffer_bytes - unread;
       }
       if (now >= next_read && !buffered.empty()) {
-        worst_lag_ms = std::max(worst_lag_ms, now - buffered.front());
-        for (std::size_t i = 0; i < frames_in_a_read && !buffered.empty(); ++i) buffered.pop_front();
+        worst_lag_ms = std::max(worst_lag_ms, now - buffered.front().made);
+        for (std::size_t i = 0; i < frames_in_a_read && !buffered.empty(); ++i, buffered.pop_front())
+          unread -= buffered.front().bytes;
         next_read = now + pause_ms;
       }
-      if (is_local) progress.unread = frame_bytes * std::ssize(buffered);
+      if (is_local) progress.unread = unread;
       if (!waiting || !backlog.has_room(progress, now * 1e-3)) continue;
-      travelling.emplace_back(*std::exchange(waiting, std::nullopt), now + round_trip_ms);
-      progress.written += frame_bytes;
-      progress.on_the_way += frame_bytes;
+      const auto bytes = static_cast<std::int64_t>(2000 + random() % 1000);
+      travelling.push_back({*std::exchange(waiting, std::nullopt), now + round_trip_ms, bytes});
+      progress.written += bytes;
+      progress.on_the_way += bytes;
       backlog.note_frame(progress, now * 1e-3);
     }
   }

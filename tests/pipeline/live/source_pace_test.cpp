@@ -93,12 +93,17 @@ TEST_F(SourcePaces, ADownloadThatStallsIsStoredDataAgainAtOnce) {
 }
 
 TEST_F(SourcePaces, StoredFramesWithoutTimesAreAPeriodApart) {
-  EXPECT_EQ(read(1001, 0.001, false), 1000 * period);
+  read(20, 0.001, false);
+  read(3, 0.03, false);
+  read(500, 0.001, false);
+  read(1, 5, false);
+  EXPECT_EQ(read(477, 0.001, false), 1000 * period);
   EXPECT_TRUE(pace.is_ahead());
 }
 
 TEST_F(SourcePaces, AFastCamerasFramesWithoutTimesAreAsFarApartAsTheyCame) {
-  EXPECT_NEAR(read(1201, 1.0 / 120, false), 10 * AV_TIME_BASE, 1000);
+  const std::int64_t settled = read(10, 1.0 / 120, false);
+  EXPECT_NEAR(read(1200, 1.0 / 120, false) - settled, 10 * AV_TIME_BASE, 1000);
   EXPECT_FALSE(pace.keeps(now));
 }
 
