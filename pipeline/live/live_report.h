@@ -9,6 +9,7 @@ namespace undistort {
 
 struct OutputReport {
   std::string name;
+  bool is_recording = false;
   RunStats stats;  // Its frames, delays and stages.
   std::int64_t dropped_as_slow = 0;
   std::int64_t dropped_while_down = 0;

@@ -15,6 +15,7 @@
 #include "pipeline/live/file_watch.h"
 #include "pipeline/live/input/live_source.h"
 #include "pipeline/live/output/live_output.h"
+#include "pipeline/live/shortfalls.h"
 #include "pipeline/live/waiting.h"
 #include "warp/error.h"
 #include "warp/stopwatch.h"
@@ -98,7 +99,7 @@ class LiveRun {
     }
     capture.wait();
     ended_ = steady_seconds();
-    source_fault_ = source_fault(*ended_);
+    source_ending_ = source_ending();
     const bool have_ended = end_outputs();
     if (pace_.was_ever_ahead()) ended_ = steady_seconds();  // Stored data is read long before it is written.
     capture.get();
@@ -113,53 +114,33 @@ class LiveRun {
  private:
   bool is_interrupted() const { return control_.stop.stop_requested() || was_quit_; }
 
-  // Why the source is of no use at this time, or "".
-  std::string source_fault(double now) const {
-    if (!has_outputs_left_) return "";
-    if (frames_ == 0) return "has sent no frame";
-    if (!source_.is_connected()) return "was down at the end";
-    if (!size_fits_) return "ended with frames that the calibration does not fit";
+  SourceEnding source_ending() const {
+    using enum SourceEnding::Cause;
+    const bool has_end = source_.is_stored_or_piped();
     // A replay pauses wherever its frames do.
-    if (pace_.is_replay() && counts_.damaged == damaged_at_last_frame_) return "";
-    // A pipe has no timeout, and its writer may have been interrupted first.
-    const double timeout = settings_.network.timeout;
-    const double usual = !is_interrupted()                        ? 1
-                         : address_.kind() == Address::Kind::pipe ? timeout
-                                                                  : std::min(timeout, 2.0);
-    const double silence = now - last_frame_at_;
-    const bool was_ended = is_interrupted() || is_overdue_;
-    if (!was_ended || silence < usual + 2 / av_q2d(source_.info().frame_rate)) return "";
-    return fmt::format("gave no frame in the last {:.1f} s", silence);
-  }
-
-  std::vector<std::string> shortfalls(const LiveReport& report) const {
-    std::vector<std::string> lines;
-    const auto add = [&](const std::string& name, const std::string& what) { lines.push_back(name + ": " + what); };
-    const std::string source = is_standard_stream(address_.name()) ? "standard input" : address_.name();
-    if (!source_fault_.empty()) add(source, source_fault_);
-    if (source_.is_stored_or_piped()) {
-      if (report.damaged > 0 && !is_interrupted()) add(source, "is damaged");
-      if (wrong_size_ > 0 && size_fits_)
-        add(source, fmt::format("{} frames did not fit the calibration", wrong_size_.load()));
-    }
-    const bool was_stored_pipe = source_.is_stored_or_piped() && pace_.was_ever_ahead() && !is_interrupted();
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      const OutputReport& own = report.outputs[i];
-      if (!own.loss.empty()) lines.push_back(own.loss);
-      const bool is_recording = outputs_[i].is_recording();
-      if (!is_recording && !was_stored_pipe) continue;
-      // An interruption only ends it sooner. Only a recording is expected to be there all the time.
-      const std::int64_t missed = report.drops.slow_decoder + own.dropped_as_slow +
-                                  (is_recording ? own.dropped_while_down : 0) -
-                                  (is_interrupted() ? own.dropped_at_end : 0);
-      if (missed > 0) add(own.name, fmt::format("lacks {} of the source's frames", missed));
-    }
-    return lines;
+    const bool may_be_silent = frames_ == 0 || (pace_.is_replay() && counts_.damaged == damaged_at_last_frame_);
+    return {.name = is_standard_stream(address_.name()) ? "standard input" : address_.name(),
+            .cause = !has_outputs_left_ ? outputs
+                     : is_interrupted() ? interruption
+                     : is_overdue_      ? overdue
+                                        : played_out,
+            .is_pipe = address_.kind() == Address::Kind::pipe,
+            .has_end = has_end,
+            .was_stored = has_end && pace_.was_ever_ahead(),
+            .fits = size_fits_,
+            .silence = may_be_silent ? 0 : steady_seconds() - last_frame_at_,
+            .frame_period = 1 / av_q2d(source_.info().frame_rate),
+            .timeout = settings_.network.timeout};
   }
 
   LiveReport conclude() {
     LiveReport report = report_with(overall_);
-    report.shortfalls = shortfalls(report);
+    // Stored data may have been read to its end long before.
+    if (is_interrupted() && source_ending_.cause == SourceEnding::Cause::played_out) {
+      source_ending_.cause = SourceEnding::Cause::interruption;
+      source_ending_.silence = 0;
+    }
+    report.shortfalls = find_shortfalls(source_ending_, report);
     if (settings_.stats.empty() || std::exchange(has_written_stats_, true)) return report;
     if (is_standard_stream(settings_.stats)) {
       std::cout << live_stats_json(report) << std::flush;
@@ -433,7 +414,7 @@ class LiveRun {
   std::atomic<bool> was_quit_ = false;
   bool has_outputs_left_ = true;
   bool is_overdue_ = false;
-  std::string source_fault_;
+  SourceEnding source_ending_;
   bool has_written_stats_ = false;
 
   const std::vector<Address> output_addresses_ = output_addresses(settings_);

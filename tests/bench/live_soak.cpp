@@ -45,10 +45,10 @@ class Soak : MediaFolder {
       if (fault % 10 == 0)
         fmt::print("{:5.0f} s, {:3} faults: {}\n", steady_seconds() - start, fault, resources_of(live));
       std::fflush(stdout);
-      const int returns = occurrences(live.err(), "camera: is back");
+      const int returns = occurrences(live.err(), "***: is back");
       cause(fault);
       const double mended = steady_seconds();
-      if (!eventually([&] { return occurrences(live.err(), "camera: is back") > returns; }))
+      if (!eventually([&] { return occurrences(live.err(), "***: is back") > returns; }))
         return fail(live, "the source");
       recoveries.push_back(steady_seconds() - mended);
       const std::uintmax_t before = recorded_bytes();

@@ -52,8 +52,15 @@ void LiveOutput::finish() {
 OutputReport LiveOutput::report() const {
   const OutputQueue::Drops drops = queue_.drops();
   const std::lock_guard lock(mutex_);
-  OutputReport own{name_,        recorder_.summary(), drops.slow, drops.down + lost_in_failures_,
-                   drops.at_end, loss_.frames,        failure_,   loss_.line};
+  OutputReport own{.name = name_,
+                   .is_recording = traits_.is_recording,
+                   .stats = recorder_.summary(),
+                   .dropped_as_slow = drops.slow,
+                   .dropped_while_down = drops.down + lost_in_failures_,
+                   .dropped_at_end = drops.at_end,
+                   .lost_with_files = loss_.frames,
+                   .failure = failure_,
+                   .loss = loss_.line};
   own.stats.frames -= loss_.frames;
   return own;
 }

@@ -1,6 +1,7 @@
 #include "pipeline/live/output/reader_backlog.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 namespace undistort {
@@ -28,7 +29,9 @@ std::int64_t ReaderBacklog::read_elsewhere(const TcpProgress& progress) {
   buffered_ = std::max<std::int64_t>(0, buffered_ + std::min(shrinkage, arrived));
   if (arrived > 0) {
     last_acknowledged_bytes_ = arrived;
-    unchanged_windows_ = shrinkage == 0 ? std::min(unchanged_windows_ + 1, steady_windows) : 0;
+    // After a pause, it still differs by the size of the frame that it answers.
+    const bool is_same = shrinkage == 0 || (asking_pause_ > shortest_asking_pause && 2 * std::abs(shrinkage) < arrived);
+    unchanged_windows_ = is_same ? std::min(unchanged_windows_ + 1, steady_windows) : 0;
     if (unchanged_windows_ == steady_windows) buffered_ = 0;
   }
   // The reader had no chance to read what was being acknowledged.

@@ -30,22 +30,25 @@ TEST_F(LiveOnGpu, EachDecoderFeedsEveryKindOfOutputWhatAFileGets) {
 }
 
 TEST_F(LiveOnGpu, ACalibrationIsSwappedWhileFramesAreOnTheDevice) {
-  ffmpeg("-f lavfi -i smptebars=s=320x240:r=25:d=2.5 -tune zerolatency in.mp4");
+  ffmpeg("-f lavfi -i smptebars=s=320x240:r=25:d=40 -preset ultrafast -tune zerolatency in.mp4");
   LiveSettings live{settings};
   live.source = path() / "in.mp4";
   live.outputs = {path() / "out.y4m"};
   std::once_flag once;
+  std::stop_source stop;
+  std::optional<std::int64_t> frames_at_reload;
   const auto swap_lens = [&](const LiveReport& report, double /*fps*/) {
     if (report.stats.frames > 0) std::call_once(once, [&] { write_lens("lens.yaml", -0.1); });
+    if (report.reloads > 0 && !frames_at_reload) frames_at_reload = report.stats.frames;
+    if (frames_at_reload && report.outputs[0].stats.frames > *frames_at_reload + 1) stop.request_stop();
   };
-  EXPECT_EQ(undistort_live(live, {.on_status = swap_lens}).reloads, 1);
+  EXPECT_EQ(undistort_live(live, {.stop = stop.get_token(), .on_status = swap_lens}).reloads, 1);
   correct("in.mp4", "expected.y4m");
   const std::string recorded = pixels("out.y4m");
   const std::string expected = pixels("expected.y4m");
-  const std::size_t frame = expected.size() / 63;
-  ASSERT_EQ(recorded.size(), expected.size());
+  const std::size_t frame = expected.size() / 1000;
   EXPECT_FALSE(recorded.starts_with(expected.substr(0, frame)));
-  EXPECT_TRUE(recorded.ends_with(expected.substr(expected.size() - frame)));
+  EXPECT_TRUE(recorded.ends_with(expected.substr(recorded.size() - frame, frame)));
 }
 
 }  // namespace
