@@ -69,10 +69,10 @@ std::optional<DataSet::Picture> find_colmap_mask(const fs::path& folder, const f
   const fs::path own = stays_inside(given) ? given : name;
   std::error_code unreachable;
   if (const fs::path mask = folder / (own.string() + ".png"); fs::exists(mask, unreachable)) {
-    return {{mask, "masks" / fs::path(name.string() + ".png"), camera, true}};
+    return {{mask, "masks" / fs::path(name.string() + ".png"), camera, Content::labels}};
   }
   if (const fs::path mask = folder / with_type(own, "png"); fs::exists(mask, unreachable)) {
-    return {{mask, "masks" / with_type(name, "png"), camera, true}};
+    return {{mask, "masks" / with_type(name, "png"), camera, Content::labels}};
   }
   return std::nullopt;
 }
@@ -124,7 +124,7 @@ std::vector<DataSet> find_colmap_sets(const fs::path& input, const BatchGroup& g
     const std::size_t camera = model->images()[i].camera;
     const fs::path name = with_type(names[i], group.still_type);
     if (name != given[i].lexically_normal()) model->rename(i, name);
-    set.pictures.push_back({images / given[i], "images" / name, camera, false});
+    set.pictures.push_back({images / given[i], "images" / name, camera, Content::picture});
     if (auto mask = has_masks ? find_colmap_mask(masks, given[i], name, camera) : std::nullopt) {
       set.pictures.push_back(std::move(*mask));
     }

@@ -27,7 +27,7 @@ class SetCameras {
     votes.reserve(calibration_.cameras.size());
     for (const CameraRecord& camera : calibration_.cameras) votes.emplace_back(camera.size);
     for (const DataSet::Picture& picture : set.pictures) {
-      if (!picture.holds_values) votes[picture.camera].add(picture.input);
+      if (picture.content == Content::picture) votes[picture.camera].add(picture.input);
     }
     std::ranges::transform(votes, std::back_inserter(frames_), &FrameSizeVote::winner);
   }
@@ -71,7 +71,14 @@ class SetCameras {
     const CameraRecord& record = calibration_.cameras[camera];
     return {calibration_.origin + ", camera " + record.name, calibration_.format, {record}};
   }
-  PinholeView view(std::size_t camera) const { return {alone(camera), geometry_, frame(camera)}; }
+  PinholeView view(std::size_t camera) const {
+    if (!geometry_.view_file.empty() && Corrector::with_calibration(alone(camera), geometry_).follows_camera_file()) {
+      throw UsageError(geometry_.view_file.string() +
+                       ": records a turned view, and a data set keeps its poses; delete its source_from_view to take "
+                       "only its camera");
+    }
+    return {alone(camera), geometry_, frame(camera)};
+  }
 
   const Calibration calibration_;
   const GeometrySettings geometry_;
@@ -107,17 +114,21 @@ void add_data_set(const DataSet& set, int number, const fs::path& folder, const 
     plan.add(file, folder / name, kind, treatment);
   };
 
-  std::map<std::tuple<std::size_t, MediaKind, bool>, std::size_t> treatments;
+  std::map<std::tuple<std::size_t, MediaKind, Content>, std::size_t> treatments;
   for (const DataSet::Picture& picture : set.pictures) {
     const std::size_t camera = picture.camera;
     const MediaKind output_kind = media_kind_of_name(picture.name);
-    const auto [treatment, is_new] = treatments.try_emplace({camera, output_kind, picture.holds_values});
+    const auto [treatment, is_new] = treatments.try_emplace({camera, output_kind, picture.content});
     if (is_new) {
       RunSettings settings = settings_for_kind(group, output_kind, false);
-      if (picture.holds_values) {
+      Sampling& sampling = settings.engine.sampling;
+      if (picture.content != Content::picture) {
+        // The options are for the photographs.
         settings.encode = {.drop = settings.encode.drop};
-        settings.engine.sampling.interpolation = Interpolation::nearest;
+        sampling.interpolation = Interpolation::automatic;
+        sampling.content = Content::automatic;
       }
+      if (sampling.content == Content::automatic) sampling.content = picture.content;
       treatment->second = plan.add_treatment({.recipe = view_recipe + coding_recipe(settings) + cameras->recipe(camera),
                                               .settings = settings,
                                               .corrector = [cameras, camera] { return cameras->corrector(camera); },

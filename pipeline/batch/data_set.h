@@ -11,7 +11,7 @@ struct DataSet {
     std::filesystem::path input;
     std::filesystem::path name;
     std::size_t camera;
-    bool holds_values;  // A mask or a depth map, whose values must not be mixed.
+    Content content;  // As the data set declares it.
   };
   struct Document {
     std::filesystem::path input;

@@ -8,6 +8,7 @@
 #include "config/document/text.h"
 #include "config/log.h"
 #include "config/naming_errors.h"
+#include "pipeline/batch/folder_content.h"
 #include "pipeline/batch/output_folder.h"
 #include "pipeline/batch/output_names.h"
 #include "pipeline/batch/recipe.h"
@@ -171,6 +172,24 @@ std::string camera_stem(const GeometrySettings& geometry) {
   return stem.substr(0, longest);
 }
 
+// A video is judged as it is read, and so keeps the content that the group gives.
+std::vector<Content> contents_of_media(const std::vector<MediaFile>& found, const Sampling& sampling,
+                                       const Corrector& corrector) {
+  const auto is_still = [](const MediaFile& media) {
+    return media.kind != MediaKind::video && S_ISREG(media.file.status.st_mode);
+  };
+  std::vector<fs::path> stills;
+  for (const MediaFile& media : found) {
+    if (is_still(media)) stills.push_back(media.file.path);
+  }
+  const std::vector<Content> of_stills = contents_of_stills(stills, sampling, corrector);
+  std::vector<Content> contents;
+  contents.reserve(found.size());
+  auto next = of_stills.begin();
+  for (const MediaFile& media : found) contents.push_back(is_still(media) ? *next++ : sampling.content);
+  return contents;
+}
+
 }  // namespace
 
 std::vector<GroupInput> group_inputs(const BatchGroup& group, PlanBuilder& plan) {
@@ -217,23 +236,30 @@ void add_media_group(const BatchGroup& group, PlanBuilder& plan) {
   search.search(group_inputs(group, plan));
 
   const bool has_videos = std::ranges::count(search.found, MediaKind::video, &MediaFile::kind) > 0;
-  const std::string recipe = geometry_recipe(geometry) + (group.writes_masks ? " with masks " : " ");
-  std::map<MediaKind, std::size_t> treatments;
-  for (const MediaFile& media : search.found) {
+  const Sampling& sampling = group.settings.engine.sampling;
+  const std::vector<Content> contents = contents_of_media(search.found, sampling, corrector);
+  std::string recipe = geometry_recipe(geometry) + (group.writes_masks ? " with masks " : " ");
+  if (corrector.follows_camera_file()) recipe += "in the direction of its view file ";
+  if (sampling.content == Content::depth && corrector.turns_axis()) recipe += "with depth along the view ";
+  std::map<std::pair<MediaKind, Content>, std::size_t> treatments;
+  for (std::size_t i = 0; i < search.found.size(); ++i) {
+    const MediaFile& media = search.found[i];
     const bool is_video = media.kind == MediaKind::video;
     const std::string& type = is_video ? group.video_type : group.still_type;
     const fs::path name = with_type(media.name, type);
     const MediaKind output_kind = is_video || type.empty() ? media.kind : media_kind_of_name(name);
-    if (!treatments.contains(output_kind)) {
-      const RunSettings settings = settings_for_kind(group, output_kind, has_videos);
-      treatments[output_kind] = plan.add_treatment({.recipe = recipe + coding_recipe(settings),
-                                                    .settings = settings,
-                                                    .corrector = [corrector] { return Corrector(corrector); },
-                                                    .frame_size = corrector.natural_size(),
-                                                    .camera_stem = camera_stem(geometry),
-                                                    .writes_mask = group.writes_masks});
+    const auto [treatment, is_new] = treatments.try_emplace({output_kind, contents[i]});
+    if (is_new) {
+      RunSettings settings = settings_for_kind(group, output_kind, has_videos);
+      settings.engine.sampling.content = contents[i];
+      treatment->second = plan.add_treatment({.recipe = recipe + coding_recipe(settings),
+                                              .settings = settings,
+                                              .corrector = [corrector] { return Corrector(corrector); },
+                                              .frame_size = corrector.natural_size(),
+                                              .camera_stem = camera_stem(geometry),
+                                              .writes_mask = group.writes_masks});
     }
-    plan.add(media.file, name, media.kind, treatments[output_kind]);
+    plan.add(media.file, name, media.kind, treatment->second);
   }
 }
 

@@ -74,6 +74,9 @@ void add_scene_pictures(std::vector<SceneFile>& files, NerfstudioScene::Role rol
   }
 
   const bool holds_values = role != NerfstudioScene::Role::image;
+  const Content content = !holds_values                         ? Content::picture
+                          : role == NerfstudioScene::Role::mask ? Content::labels
+                                                                : Content::depth;
   const std::vector<fs::path> names = confined_names(paths, folder, shelter);
   std::map<fs::path, std::set<std::size_t>> cameras;
   for (std::size_t i = 0; i < names.size(); ++i) cameras[names[i]].insert(members[i].camera);
@@ -87,7 +90,7 @@ void add_scene_pictures(std::vector<SceneFile>& files, NerfstudioScene::Role rol
           (folder / paths[i]).string(), file->path.string()));
     }
     if (name != paths[i].lexically_normal()) file->scene->rename(picture, name);
-    file->set.pictures.push_back({folder / paths[i], name, file->scene->pictures()[picture].camera, holds_values});
+    file->set.pictures.push_back({folder / paths[i], name, file->scene->pictures()[picture].camera, content});
   }
 }
 

@@ -83,7 +83,7 @@ std::string geometry_recipe(const GeometrySettings& settings) {
 std::string coding_recipe(const RunSettings& settings) {
   const auto& [codec, options, pixel_format, drop] = settings.encode;
   RecipeText text;
-  text.add("interp", settings.engine.sampling.interpolation, Sampling().interpolation);
+  text.add("interp", settings.engine.sampling.filter(), Sampling().filter());
   text.add("antialias", settings.engine.sampling.antialias, true);
   text.add("codec", codec);
   for (const auto& [key, value] : options) text.add("option", fmt::format("{}={}", key, value));

@@ -14,7 +14,7 @@ std::string digest(std::string_view bytes);
 // earlier outputs finished.
 // The geometry, with the content of the files that it names.
 std::string geometry_recipe(const GeometrySettings& settings);
-// The filter and the codecs, but not where they run.
+// The filter and the codecs, but not where they run. The content counts only through its filter.
 std::string coding_recipe(const RunSettings& settings);
 
 }  // namespace undistort

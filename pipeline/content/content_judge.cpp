@@ -14,6 +14,7 @@
 #include "pipeline/content/content_guess.h"
 #include "pipeline/ffmpeg/convert.h"
 #include "pipeline/ffmpeg/pixel_formats.h"
+#include "pipeline/stills/netpbm_levels.h"
 #include "pipeline/stills/still_codec.h"
 #include "warp/error.h"
 
@@ -40,7 +41,7 @@ std::optional<std::string> tiff_format_to_judge(const std::filesystem::path& pat
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), ignore, nullptr);
   TIFFOpenOptionsSetWarningHandlerExtR(options.get(), ignore, nullptr);
   const std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff(TIFFOpenExt(path.c_str(), "rmD", options.get()), TIFFClose);
-  if (!tiff) return std::nullopt;
+  if (!tiff) return "damaged";  // Its neighbours in a sequence may not be.
   const auto field = [&](ttag_t tag) {
     std::uint16_t value = 0;
     TIFFGetFieldDefaulted(tiff.get(), tag, &value);
@@ -76,13 +77,13 @@ Sampling with_guessed_content(Sampling sampling, std::optional<Content> guess, c
                         : guess == Content::depth  ? "taken for depth, so its values are not blended"
                         : guess == Content::labels ? "taken for labels, so its values are not blended"
                                                    : "taken for a picture, so its values are blended";
-  logger().info("{}: {}; --content says otherwise", subject, verdict);
+  logger().info("{}: {}; --content overrides this", subject, verdict);
   return sampling;
 }
 
 std::optional<std::string> format_to_judge(const std::filesystem::path& still) {
   if (media_kind_of_name(still) == MediaKind::jpeg) return std::nullopt;
-  std::string start(30, '\0');
+  std::string start(512, '\0');
   std::ifstream(still, std::ios::binary).read(start.data(), std::ssize(start));
   if (start.starts_with("\x89PNG")) {
     constexpr char gray = 0;
@@ -98,6 +99,9 @@ std::optional<std::string> format_to_judge(const std::filesystem::path& still) {
   if (std::ranges::any_of(std::array{"\xFF\xD8\xFF\xE0", "\xFF\xD8\xFF\xE1", "RIFF", "P3", "P6", "PF"}, begins) ||
       start.substr(4, 4) == "ftyp") {
     return std::nullopt;
+  }
+  if (const std::optional<NetpbmHeader> header = read_netpbm_header(start)) {
+    return fmt::format("{} {}", start.substr(0, 2), header->maxval > UINT8_MAX ? 16 : 8);
   }
   return still.extension().string();
 }
@@ -116,7 +120,6 @@ std::optional<Content> guess_stills(std::span<const std::filesystem::path> still
       has_blank |= !guess;
       if (guess && ++votes[*guess] == enough_votes) return guess;
     } catch (const Error&) {  // The file fails in its turn.
-      if (++votes[Content::automatic] > 2 * enough_votes) break;
     }
   }
   // In a tie, the guess that blends nothing does less harm.

@@ -22,8 +22,8 @@ bool needs_content_guess(const Sampling& sampling, const Corrector& corrector);
 Sampling with_guessed_content(Sampling sampling, std::optional<Content> guess, const Corrector& corrector,
                               const std::string& subject);
 
-// Text that tells stills of different pixel formats apart, as far as the start of a PNG, TIFF or BMP file does. Nothing
-// for a file that is sure to be a picture: one in colour, or coded with loss.
+// Text that tells stills of different pixel formats apart, as far as the start of a PNG, TIFF, BMP or Netpbm file does.
+// Nothing for a file that is sure to be a picture: one in colour, or coded with loss.
 std::optional<std::string> format_to_judge(const std::filesystem::path& still);
 
 // Decodes a few of these stills, always the same ones, and gives what most of them are. Files that are added at the end
