@@ -1,6 +1,7 @@
 #include <iostream>
 #include <new>
 #include <span>
+#include <system_error>
 
 #include "app/commands.h"
 #include "app/config_file.h"
@@ -76,6 +77,10 @@ int main(int argc, char** argv) {
     return report_failure(error.what(), arguments, exit_usage);
   } catch (const std::bad_alloc&) {
     return report_failure("out of memory", arguments, exit_failed);
+  } catch (const std::system_error& error) {
+    // How a thread fails to start.
+    const bool lacks_room = error.code() == std::errc::resource_unavailable_try_again;
+    return report_failure(lacks_room ? "out of memory or threads" : error.what(), arguments, exit_failed);
   } catch (const std::exception& error) {
     return report_failure(error.what(), arguments, exit_failed);
   }

@@ -55,6 +55,9 @@ void Demuxer::open_container(const std::filesystem::path& path, std::optional<AV
   if (rate) options.set("framerate", fmt::format("{}/{}", rate->num, rate->den));
   const int result = avformat_open_input(&container, stand_in_name(path).c_str(), &format, options.address());
   if (result < 0 && watch_.take_complaint() == "moov atom not found") {
+    if (is_named(bytes_.bytes_at(8, 4).c_str(), "heic,heix,mif1")) {
+      throw Error(name_.string() + ": is a HEIC picture, which cannot come through a pipe; name the file itself");
+    }
     throw Error(name_.string() + ": has no index (moov atom), as after an interrupted recording or download");
   }
   check(result, name_, "read");

@@ -64,7 +64,9 @@ std::unique_ptr<Sink> open_sink(const SinkSetup& setup) {
   const AVCodecID still_codec = still_codec_for_name(setup.path);
   std::optional<NamePattern> pattern =
       setup.source.kind == SourceKind::still || setup.is_one_of_many ? std::nullopt : NamePattern::parse(setup.path);
-  const bool is_animation = still_codec == AV_CODEC_ID_PNG && setup.source.codec == AV_CODEC_ID_APNG && !pattern;
+  const bool is_animated_avif = still_codec == AV_CODEC_ID_AV1 && setup.source.kind != SourceKind::still;
+  const bool is_apng = still_codec == AV_CODEC_ID_PNG && setup.source.codec == AV_CODEC_ID_APNG;
+  const bool is_animation = (is_animated_avif || is_apng) && !pattern;
   if (still_codec == AV_CODEC_ID_NONE || is_animation) return std::make_unique<VideoSink>(setup);
   auto stills = std::make_unique<StillSink>(setup, still_codec, std::move(pattern));
   name_left_behind(setup, "");

@@ -53,6 +53,21 @@ class FileCommand : public testing::Test, protected MediaFolder {
 #define SKIP_UNDER_SANITIZERS() static_cast<void>(0)
 #endif
 
+// Which limit first suffices depends on the machine, but none may hang the run or change its codec.
+TEST_F(FileCommand, LackOfMemoryIsAnErrorAndNoReasonForAnotherEncoder) {
+  SKIP_UNDER_SANITIZERS();
+  ffmpeg(bars + "-frames:v 2 h264.mkv -frames:v 2 -c:v libx265 -x265-params log-level=none hevc.mkv");
+  for (const std::string codec : {"h264", "hevc"}) {
+    for (std::int64_t megabytes = 400; megabytes <= 800; megabytes += 40) {
+      std::filesystem::remove(path() / "out.mkv");
+      const Outcome outcome = run_limited("--as=" + std::to_string(megabytes << 20),
+                                          codec + ".mkv -c lens.yaml -o out.mkv --overwrite --backend cpu");
+      EXPECT_THAT(outcome.exit_code, AllOf(testing::Ne(2), testing::Ne(3))) << outcome.err;
+      EXPECT_EQ(outcome.exit_code == 0 ? probe("out.mkv", "stream=codec_name") : codec, codec) << outcome.err;
+    }
+  }
+}
+
 TEST_F(FileCommand, EveryFrameMatchesOpenCvsCorrection) {
   ffmpeg(bars + "-vf gblur=sigma=1 -bf 2 in.mp4");
   succeed("in.mp4 -c lens.yaml --view same -o out.mp4 --stats stats.json");

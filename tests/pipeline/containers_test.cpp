@@ -285,6 +285,12 @@ TEST_F(Containers, TooManyCuesAtOnceAreRefusedForMp4) {
   correct("in.mkv", "out.mkv");
 }
 
+TEST_F(Containers, AVideoInOneAvifFileIsAnAnimation) {
+  ffmpeg(bars + "-frames:v 3 -c:v libx264 in.mp4");
+  correct("in.mp4", "out.avif");
+  EXPECT_THAT(split(probe("out.avif", "stream=nb_read_frames")), testing::Contains("3"));
+}
+
 TEST_F(Containers, AnMp4BeginsWithItsIndex) {
   ffmpeg(bars + tone + "in.mp4 -c:v mjpeg in.mov");
   for (const std::string type : {".mp4", ".mov"}) {
