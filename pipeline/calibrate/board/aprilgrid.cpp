@@ -103,7 +103,7 @@ std::optional<int> read_tag(const cv::Mat& gray, Quad& quad) {
     const auto match = std::ranges::find_if(tag_codes(), is_near);
     if (match != tag_codes().end()) return static_cast<int>(match - tag_codes().begin());
     cv::rotate(is_white.clone(), is_white, cv::ROTATE_90_COUNTERCLOCKWISE);
-    std::ranges::rotate(quad, quad.begin() + 1);
+    std::rotate(quad.begin(), quad.begin() + 1, quad.end());
   }
   return std::nullopt;
 }

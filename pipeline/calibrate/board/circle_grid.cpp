@@ -219,6 +219,7 @@ Sighting find_dark_circles(const Reduced& picture, const Board& board) {
   const bool is_staggered = board.pattern == BoardPattern::asymmetric_circles;
   const std::vector<cv::Point3f> points = board_points(board);
   std::vector<cv::Point> places;
+  places.reserve(points.size());
   for (const cv::Point3i point : points)
     places.push_back(is_staggered ? cv::Point(point.x + point.y, point.y - point.x) / 2 : cv::Point(point.x, point.y));
 

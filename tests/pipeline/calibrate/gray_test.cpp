@@ -35,7 +35,7 @@ class DeepPicture : public testing::Test {
 
 TEST_F(DeepPicture, StuckPixelsDoNotHideAThermalBoardOrMoveItsCorners) {
   const Vec2 corner = studio_.corners_seen({pose_})[17];
-  const auto expect_found_with = [&](cv::Mat deep, double dead, double hot) {
+  const auto expect_found_with = [&](const cv::Mat& deep, double dead, double hot) {
     SCOPED_TRACE(hot);
     deep(cv::Rect(cvRound(corner.x) + 2, cvRound(corner.y) + 1, 1, 1)).setTo(hot);
     deep(cv::Rect(0, 0, 1, 1)).setTo(hot);
