@@ -8,17 +8,18 @@
 namespace undistort {
 
 Optics::Optics(Corrector corrector, const EngineSettings& settings, Backend& backend, const FrameRing& ring,
-               FrameShape shape)
+               FrameShape shape, std::shared_ptr<ContentJudge> judge)
     : settings_(settings),
       ring_(ring),
       shape_(shape),
+      judge_(std::move(judge)),
       engine_(std::move(corrector), settings, std::shared_ptr<Backend>(&backend, [](Backend*) {})) {
   engine_.hold_view(shape);
   correction_ = engine_.correction(shape.size);
 }
 
 std::shared_ptr<Optics> Optics::with(Corrector corrector) const {
-  return std::make_shared<Optics>(std::move(corrector), settings_, engine_.backend(), ring_, shape_);
+  return std::make_shared<Optics>(std::move(corrector), settings_, engine_.backend(), ring_, shape_, judge_);
 }
 
 std::shared_ptr<Optics> Optics::unchanging(Size source) const {
@@ -29,8 +30,8 @@ std::shared_ptr<Optics> Optics::unchanging(Size source) const {
 Corrected Optics::correct(const AVFrame& source, const PictureFormat& format) {
   const TraceRange range("remap");
   FormatConverter converter(ring_);
-  FrameWarp warp(clone_frame(source), format, output_size(), settings_.sampling.interpolation, engine_, ring_,
-                 converter);
+  FrameWarp warp(clone_frame(source), format, output_size(), judge_ ? judge_->filter() : settings_.sampling.filter(),
+                 engine_, ring_, converter);
   const StageTimes times = warp.wait();
   return {warp.take(converter), times};
 }

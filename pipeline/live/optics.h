@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "pipeline/content/content_judge.h"
 #include "pipeline/encode/picture_format.h"
 #include "pipeline/engine.h"
 #include "pipeline/ffmpeg/frame_ring.h"
@@ -17,9 +18,9 @@ struct Corrected {
 // One calibration and view, fitted to a source. Any thread may call it. The backend and the ring outlive it.
 class Optics {
  public:
-  // Throws UsageError if the calibration does not fit frames of this shape.
-  Optics(Corrector corrector, const EngineSettings& settings, Backend& backend, const FrameRing& ring,
-         FrameShape shape);
+  // Throws UsageError if the calibration does not fit frames of this shape. A judge chooses the filter.
+  Optics(Corrector corrector, const EngineSettings& settings, Backend& backend, const FrameRing& ring, FrameShape shape,
+         std::shared_ptr<ContentJudge> judge = {});
 
   // Another correction of the same source.
   std::shared_ptr<Optics> with(Corrector corrector) const;
@@ -41,6 +42,7 @@ class Optics {
   const EngineSettings settings_;
   const FrameRing& ring_;
   const FrameShape shape_;
+  const std::shared_ptr<ContentJudge> judge_;
   Undistorter engine_;
   Correction correction_;
 };

@@ -189,8 +189,8 @@ class LiveRun {
 
   void start_outputs(DecodedFrame& first) {
     const AVFrame& frame = *first.frame;
-    const auto optics =
-        std::make_shared<Optics>(corrector_, settings_.engine, backend_.get(), ring_, source_.info().shape_of(frame));
+    const auto optics = std::make_shared<Optics>(corrector_, settings_.engine, backend_.get(), ring_,
+                                                 source_.info().shape_of(frame), judge_);
     const Shot shot(clone_frame(frame), optics, 0, 0);
     for (LiveOutput& output : outputs_) output.prepare(shot);
     rehearse(*optics, frame);
@@ -215,6 +215,7 @@ class LiveRun {
   }
 
   void pass_on(DecodedFrame decoded) {
+    judge_->filter_for(*decoded.frame);  // Here, where its question ends the run and not just one output.
     if (frames_ == 0) start_outputs(decoded);
     const AVFrame& frame = *decoded.frame;
     if (settings_.duration && (frame.pts - first_time_ + 0.5 * frame_duration(frame)) * 1e-6 > *settings_.duration &&
@@ -380,6 +381,8 @@ class LiveRun {
   const Address address_;
   FileWatch calibration_watch_;  // Before the files are read, so that no change is missed.
   const Corrector corrector_;
+  const std::shared_ptr<ContentJudge> judge_ =
+      std::make_shared<ContentJudge>(settings_.engine.sampling, corrector_, address_.name());
   const OutputRules rules_;
   BackendStart backend_;
   const Gpu* gpu_ = nullptr;

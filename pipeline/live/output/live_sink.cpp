@@ -12,7 +12,7 @@ namespace {
 class DiscardingSink : public LiveSink {
  public:
   explicit DiscardingSink(const LiveSettings& settings)
-      : requested_(requested_format(settings.encode)), interpolation_(settings.engine.sampling.interpolation) {}
+      : requested_(requested_format(settings.encode)), interpolation_(settings.engine.sampling.filter()) {}
 
   Traits traits() const override { return {}; }
   void prepare(const Shot& first) override {
