@@ -82,7 +82,10 @@ CameraMode choose_mode(std::vector<CameraMode> modes, const CameraWish& wish, co
     const double rate = std::round(av_q2d(mode.rate));
     const double shortfall = wish.rate ? std::abs(rate - std::round(av_q2d(*wish.rate))) : -rate;
     const double rounding = wish.rate ? std::abs(av_q2d(mode.rate) - av_q2d(*wish.rate)) : -av_q2d(mode.rate);
-    return std::tuple(std::abs(std::log(1.0 * mode.size.width / wish.size.width)), shortfall, mode.format, rounding);
+    // How a camera makes a rounded size, such as 848x480, is a guess, so the exact shape comes first.
+    const bool is_rounded = !same_aspect_to_a_pixel(mode.size, wish.size);
+    return std::tuple(is_rounded, std::abs(std::log(1.0 * mode.size.width / wish.size.width)), shortfall, mode.format,
+                      rounding);
   });
 }
 

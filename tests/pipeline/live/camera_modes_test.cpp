@@ -15,7 +15,7 @@ std::string chosen_mode(const CameraWish& wish) {
   const std::vector<CameraMode> webcam{{gray, {640, 480}, {30, 1}},       {mjpeg, {640, 480}, {30, 1}},
                                        {yuyv, {640, 480}, {30000, 1001}}, {yuyv, {1920, 1080}, {5, 1}},
                                        {mjpeg, {1920, 1080}, {30, 1}},    {mjpeg, {1920, 1080}, {15, 1}},
-                                       {mjpeg, {1280, 720}, {60, 1}}};
+                                       {mjpeg, {1280, 720}, {60, 1}},     {mjpeg, {864, 480}, {30, 1}}};
   try {
     const CameraMode mode = choose_mode(webcam, wish, "camera");
     return fmt::format("{} {} {:.0f}", mode.format->name(), to_string(mode.size), av_q2d(mode.rate));
@@ -37,6 +37,8 @@ TEST(CameraModes, AFormatOrARateCanBeAskedFor) {
 
 TEST(CameraModes, AMissingSizeGivesTheNearestOfItsShapeOrARefusal) {
   EXPECT_EQ(chosen_mode({{3840, 2160}, true}), "mjpeg 1920x1080 30");
+  EXPECT_EQ(chosen_mode({{960, 540}, true}), "mjpeg 1280x720 60");
+  EXPECT_EQ(chosen_mode({{1920, 1088}, true}), "mjpeg 1920x1080 30");
   EXPECT_THAT(chosen_mode({{3840, 2160}, false}), testing::HasSubstr("no mode of 3840x2160"));
   EXPECT_THAT(chosen_mode({{1000, 1000}, true}), testing::HasSubstr("nor one of that shape"));
 }
