@@ -4,6 +4,7 @@
 
 #include "pipeline/capture/source.h"
 #include "pipeline/content/content_judge.h"
+#include "pipeline/encode/picture_format.h"
 #include "pipeline/engine.h"
 #include "pipeline/ffmpeg/convert.h"
 #include "pipeline/ffmpeg/log_watch.h"
@@ -36,8 +37,12 @@ struct FrameReader::State {
     correction = engine->correction(size_of(*first));
   }
 
-  FrameView current_view() const {
+  FrameView view_for(const FrameView& output) {
     if (!current) throw UsageError("there is no frame to read; call next() first");
+    const bool is_rgb = output.format.layout != nullptr && output.format.layout->model == ColorModel::rgb;
+    if (const std::string doubt = is_rgb ? matrix_doubt(*current) : ""; !doubt.empty()) {
+      source->info().omissions->add(source->info().name.string() + ": " + doubt + "; if it is, set `matrix` to bt709");
+    }
     return view_of(*current);
   }
 
@@ -87,12 +92,12 @@ std::optional<double> FrameReader::next() {
 }
 
 void FrameReader::read(const FrameView& output) {
-  state_->engine->submit(state_->current_view(), output, state_->filter, Timing::off)->wait();
+  state_->engine->submit(state_->view_for(output), output, state_->filter, Timing::off)->wait();
 }
 
 void FrameReader::enqueue(const FrameView& output, void* stream) {
   constexpr std::size_t most_enqueued = 8;
-  const FrameView source = state_->current_view();
+  const FrameView source = state_->view_for(output);
   Gpu* gpu = state_->engine->backend().gpu();
   if (gpu != nullptr && source.memory == Memory::host) {
     gpu->mark(stream)->wait();

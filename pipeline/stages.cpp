@@ -56,7 +56,7 @@ void remap_stage(const Stages& stages, BoundedQueue<Step>& in, BoundedQueue<Step
 }
 
 // Returns the milliseconds that the sink took to finish.
-double encode_stage(const Stages& stages, BoundedQueue<Step>& in, const std::stop_token& abort) {
+double encode_stage(Stages& stages, BoundedQueue<Step>& in, const std::stop_token& abort) {
   FormatConverter converter(stages.ring);
   while (std::optional<Step> step = in.pop()) {
     const StageTimes device = step->warp ? step->warp->wait() : StageTimes();
@@ -74,7 +74,9 @@ double encode_stage(const Stages& stages, BoundedQueue<Step>& in, const std::sto
   }
   const TraceRange range("encode");
   const double start = steady_seconds();
-  if (!abort.stop_requested()) stages.sink.finish();
+  if (abort.stop_requested()) return 0;
+  stages.sink.finish();
+  stages.is_finished = true;
   return milliseconds_since(start);
 }
 

@@ -26,6 +26,7 @@ struct Stages {
   std::function<void(const StageMilliseconds&, double)> on_frame;
   // If set, it sees each frame before it is corrected, on the remap stage's thread.
   std::function<void(const AVFrame&)> on_source;
+  bool is_finished = false;  // Set when the sink is, even if another route then fails.
 };
 
 struct StagesOutcome {

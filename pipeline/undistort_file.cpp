@@ -98,12 +98,24 @@ class FileRun {
                         std::bind_front(&FileRun::count_frame, this, &route)});
     }
     if (preview_) show_in_preview(routes_.front(), stages.front());
-    const StagesOutcome outcome = run_stages(stages, abort_);
+    const StagesOutcome outcome = run_keeping_finished(stages);
     recorder_.add_flush(outcome.flush_ms);
     return conclude(outcome.interrupted);
   }
 
  private:
+  // One of a pair may be complete when the other fails.
+  StagesOutcome run_keeping_finished(std::vector<Stages>& stages) {
+    try {
+      return run_stages(stages, abort_);
+    } catch (const std::exception& failure) {
+      const auto finished = std::ranges::find(stages, true, &Stages::is_finished);
+      const std::filesystem::path kept = finished != stages.end() ? finished->sink.keep_partial() : "";
+      if (kept.empty()) throw;
+      throw Error(fmt::format("{}; the pair's other output was finished, and is in {}", failure.what(), kept.string()));
+    }
+  }
+
   OutputRules prepare_in_batch(const BatchLoan& batch) {
     Route& route = routes_.emplace_back(settings_.routes.at(0), settings_);
     route.backend.emplace(batch.backend, batch.jpeg_models);

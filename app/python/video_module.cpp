@@ -6,10 +6,12 @@ namespace {
 
 void open_reader(FrameReader* self, const std::filesystem::path& input, const Settings& settings,
                  std::optional<int> gpu, double start, std::optional<double> duration, int every, std::string rate,
-                 DecoderChoice decoder) {
+                 DecoderChoice decoder, std::optional<int> track, std::optional<ColorMatrix> matrix) {
   RunSettings run = settings.run;
   run.rate = std::move(rate);
   run.decoder = decoder;
+  run.track = track;
+  run.matrix = matrix;
   run.engine = engine_on(gpu, engine_settings(run));
   new (self) FrameReader(input, run, {start, duration, every});
 }
@@ -29,9 +31,13 @@ void bind_video(nb::module_& module) {
       .value("auto", DecoderChoice::automatic)
       .value("hardware", DecoderChoice::hardware)
       .value("software", DecoderChoice::software);
+  nb::enum_<ColorMatrix>(module, "Matrix")
+      .value("bt601", ColorMatrix::bt601)
+      .value("bt709", ColorMatrix::bt709)
+      .value("bt2020", ColorMatrix::bt2020);
   nb::class_<FrameReader>(module, "Reader")
       .def("__init__", open_reader, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg(),
-           nb::arg(), nb::arg(), WithoutGil())
+           nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), WithoutGil())
       .def("output_size", [](const FrameReader& self) { return pair_of(self.output_size()); })
       .def("camera_matrix", &FrameReader::camera_matrix)
       .def("is_mirrored", &FrameReader::is_mirrored)

@@ -90,6 +90,8 @@ std::string coding_recipe(const RunSettings& settings) {
   text.add("pix-fmt", pixel_format);
   for (const Extra extra : drop) text.add("drop", extra_name(extra));
   text.add("rate", settings.rate);
+  text.add("track", settings.track.value_or(-1), -1);
+  if (settings.matrix) text.add("matrix", static_cast<int>(*settings.matrix), -1);
   return text.finish();
 }
 

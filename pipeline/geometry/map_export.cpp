@@ -1,5 +1,7 @@
 #include "pipeline/geometry/map_export.h"
 
+#include <algorithm>
+
 #include "config/document/text.h"
 #include "config/map_file.h"
 #include "pipeline/engine.h"
@@ -60,7 +62,9 @@ void export_map(const GeometrySettings& geometry, const MapExportSettings& setti
   const Size size = correction.output_size();
   files.front().write(type == "npy" ? encode_npy_map(positions, size, *source)
                                     : encode_st_map(positions, size, *source));
-  for (OutputFile& file : files) file.commit();
+  std::vector<FinishedOutput> finished;
+  std::ranges::transform(files, std::back_inserter(finished), finished_output);
+  commit_outputs(finished);
 }
 
 StoredMap read_st_map(const std::filesystem::path& path) {

@@ -73,6 +73,7 @@ class Manual : public testing::Test, protected MediaFolder {
     ffmpeg(
         "-i short.mp4 shot.mov in.mov flat-with-graphics.mov clips/a.mp4 rear/a.mp4 photos/%d.jpg shots/%04d.png "
         "front/%d.jpg spare/%d.jpg scene/images/%d.jpg -s 1280x480 side-by-side.mp4");
+    ffmpeg("-i short.mp4 -map 0 -map 0 -c copy drive.mp4");
     const BoardStudio studio(wide_lens(frame), {9, 6}, board_ink({9, 6}), 1);
     std::vector<Pose> poses = studio.tour(12, 1.8);
     studio.photograph(poses, path() / "left");
@@ -83,7 +84,7 @@ class Manual : public testing::Test, protected MediaFolder {
   }
 
   void make_calibrations() const {
-    for (const char* name : {"camera.yaml", "lens.yaml", "front.yaml"}) write_lens(name, -0.2, frame);
+    for (const char* name : {"camera.yaml", "lens.yaml", "front.yaml", "rear.yaml"}) write_lens(name, -0.2, frame);
     const std::string camera =
         "  camera_model: pinhole\n  intrinsics: [500, 500, 320, 240]\n  resolution: [640, 480]\n"
         "  distortion_model: radtan\n  distortion_coeffs: [-0.2, 0, 0, 0]\n";

@@ -11,6 +11,7 @@
 
 #include "pipeline/engine.h"
 #include "tests/pipeline/file_fixture.h"
+#include "tests/support/eventually.h"
 
 namespace undistort::test {
 namespace {
@@ -19,7 +20,7 @@ enum class Fault : std::uint8_t { none, start, allocate, prepare, submit, wait }
 
 // What a backend was asked to do, and the call at which it fails.
 struct Watch {
-  Fault fault = Fault::none;
+  std::atomic<Fault> fault = Fault::none;
   std::atomic<int> calls_left = 0;
   std::function<void()> before_fault = [] {};
   std::atomic<int> jobs_in_flight = 0;
@@ -161,6 +162,32 @@ TEST_F(Failures, AFullDiskIsNamed) {
     if (output == "full.png") settings.selection.duration = 0.01;
     EXPECT_THAT(refusal<DiskFull>("in.mp4", output), HasSubstr(output + ": cannot write: No space left on device"));
   }
+}
+
+TEST_F(Failures, AFinishedVideoOutlivesTheOtherOfItsPair) {
+  ffmpeg(bars + "left.mp4");
+  const int pipe = make_stalled_input();
+  const std::string camera =
+      "  camera_model: pinhole\n  intrinsics: [128, 128, 80, 60]\n  resolution: [160, 120]\n"
+      "  distortion_model: radtan\n  distortion_coeffs: [0, 0, 0, 0]\n";
+  settings.geometry = {
+      .calibration =
+          write("rig.yaml", "cam0:\n" + camera + "cam1:\n" + camera +
+                                "  T_cn_cnm1: [[1, 0, 0, -0.1], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]\n")};
+  settings.routes = {{path() / "left.mp4", path() / "a.mp4"}, {path() / "in.y4m", path() / "b.mkv"}};
+  // The right one's third frame comes, and fails, only when the left file has its index.
+  const std::jthread sender([&] {
+    EXPECT_TRUE(eventually([&] {
+      return names().contains("a.partial.mp4") &&
+             file_content(path() / "a.partial.mp4").find("moov") != std::string::npos;
+    }));
+    watch.fault = Fault::submit;
+    const std::string frame = "FRAME\n" + std::string(160 * 120 * 3 / 2, 'x');
+    EXPECT_EQ(::write(pipe, frame.data(), frame.size()), std::ssize(frame));
+  });
+  EXPECT_THAT([&] { undistort_file(settings, control); }, testing::ThrowsMessage<Error>(HasSubstr("a.partial.mp4")));
+  EXPECT_EQ(probe("a.partial.mp4", "stream=nb_read_frames"), "10");
+  close(pipe);
 }
 
 TEST_F(Failures, AClosedPipeIsNamed) {

@@ -101,3 +101,14 @@ def test_a_video_of_labels_keeps_its_values(lens, clip):
     file = clip("in.mkv", "-vf", "format=gray,geq=lum='7*gt(X,150)+16*gt(Y,100)'", "-c:v", "ffv1")
     assert set(np.unique(next(undistort.frames(file, lens, pixel_format="gray")).image)) == {0, 7, 16, 23}
     assert len(np.unique(next(undistort.frames(file, lens, pixel_format="gray", content="picture")).image)) > 4
+
+
+def test_a_track_and_a_matrix_can_be_chosen(clip):
+    graph = "split[a][b];[b]drawbox=c=0x8040c0:t=fill[c]"
+    file = clip("in.mkv", "-filter_complex", graph, "-map", "[a]", "-map", "[c]", "-c:v", "ffv1")
+    usual = next(undistort.frames(file, NO_LENS, track=1)).image
+    assert np.abs(usual.astype(int) - [0x80, 0x40, 0xC0]).max() <= 2
+    other = next(undistort.frames(file, NO_LENS, track=1, matrix="bt709")).image
+    assert np.abs(other.astype(int) - usual).max() > 4
+    with pytest.raises(undistort.UsageError, match="has no video track 2"):
+        undistort.frames(file, NO_LENS, track=2)

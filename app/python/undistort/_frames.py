@@ -141,6 +141,8 @@ def frames(
     every: int = 1,
     rate: float | str | None = None,
     decoder: Literal["auto", "hardware", "software"] = "auto",
+    track: int | None = None,
+    matrix: Literal["bt601", "bt709", "bt2020"] | None = None,
     **options: Unpack[Options],
 ) -> Frames:
     """The corrected, upright frames of a video or a numbered sequence, with their times.
@@ -162,7 +164,11 @@ def frames(
     decoders = _video.Decoder.__members__
     if decoder not in decoders:
         raise UsageError(f"decoder must be one of {', '.join(decoders)}, not {decoder!r}")
+    matrices = _video.Matrix.__members__
+    if matrix is not None and matrix not in matrices:
+        raise UsageError(f"matrix must be one of {', '.join(matrices)}, not {matrix!r}")
     settings = Recipe(calibration, options).settings()
     chosen = float(start), duration, operator.index(every)
-    reader = _video.Reader(video, settings, gpu, *chosen, str(rate or ""), decoders[decoder])
+    decoding = decoders[decoder], track, matrices.get(matrix or "")
+    reader = _video.Reader(video, settings, gpu, *chosen, str(rate or ""), *decoding)
     return Frames(reader, name, gpu, pixel_format)
