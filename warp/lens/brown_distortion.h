@@ -15,6 +15,7 @@ struct BrownTerms {
   std::vector<double> denominator{1};
   double p1 = 0, p2 = 0, p3 = 0, p4 = 0;
   double s1 = 0, s2 = 0, s3 = 0, s4 = 0;
+  double cross = 2;  // The factor of p1 x y and p2 x y.
 };
 
 class BrownDistortion {
@@ -54,9 +55,10 @@ class BrownDistortion {
     const BrownTerms& t = terms_;
     const double s = dot(p, p);
     const ValueAndSlope gain = radial_.gain(s);
-    Vec2 shift{2 * t.p1 * p.x * p.y + t.p2 * (s + 2 * p.x * p.x), 2 * t.p2 * p.x * p.y + t.p1 * (s + 2 * p.y * p.y)};
-    const double shear = 2 * (t.p1 * p.x + t.p2 * p.y);
-    Mat2 jacobian{{2 * t.p1 * p.y + 6 * t.p2 * p.x, shear}, {shear, 2 * t.p2 * p.x + 6 * t.p1 * p.y}};
+    const Vec2 cross{t.cross * t.p1, t.cross * t.p2};
+    Vec2 shift{cross.x * p.x * p.y + t.p2 * (s + 2 * p.x * p.x), cross.y * p.x * p.y + t.p1 * (s + 2 * p.y * p.y)};
+    Mat2 jacobian{{cross.x * p.y + 6 * t.p2 * p.x, cross.x * p.x + 2 * t.p2 * p.y},
+                  {2 * t.p1 * p.x + cross.y * p.y, cross.y * p.x + 6 * t.p1 * p.y}};
     Vec2 by_s = p * gain.slope;
     if (has_higher_terms_) {
       const double growth = 1 + s * (t.p3 + s * t.p4);

@@ -7,8 +7,10 @@
 #include "warp/lens/division.h"
 #include "warp/lens/double_sphere.h"
 #include "warp/lens/field_of_view.h"
+#include "warp/lens/free_polynomial.h"
 #include "warp/lens/metashape.h"
 #include "warp/lens/radial_tangential.h"
+#include "warp/lens/rational_6kt.h"
 #include "warp/lens/scaramuzza.h"
 #include "warp/lens/splined_stereographic.h"
 #include "warp/lens/thin_prism_fisheye.h"
@@ -54,6 +56,7 @@ struct LensModel {
 
 const LensModel* find_lens_model(std::string_view name) {
   static const std::vector<std::string_view> agisoft{"k1", "k2", "k3", "k4", "p1", "p2", "p3", "p4"};
+  static const std::vector<std::string_view> powers{"k2", "k3", "k4", "k5", "k6", "k7"};
   static const std::vector<LensModel> models{
       {"pinhole", "pinhole", {}, construct_lens<PinholeLens>},
       {"cylindrical", "cylindrical", {}, construct_lens<CylindricalLens>},
@@ -70,11 +73,18 @@ const LensModel* find_lens_model(std::string_view name) {
       {"extended_unified", "extended unified", {"alpha", "beta"}, construct_lens<ExtendedUnifiedLens>},
       {"double_sphere", "double sphere", {"xi", "alpha"}, construct_lens<DoubleSphereLens>, true},
       {"fov", "field-of-view", {"w"}, construct_lens<FieldOfViewLens>, true},
-      {"division", "division", {"k"}, construct_lens<DivisionLens>, true},
+      {"division", "division", {"k", "stretch"}, construct_lens<DivisionLens>, true},
       {"scaramuzza", "Scaramuzza", {"a0", "a1", "a2", "a3", "a4"}, construct_lens<ScaramuzzaLens>, false, 16},
+      {"radius_polynomial", "radius polynomial", powers, construct_lens<RadiusPolynomialLens>, false, 16},
+      {"angle_polynomial", "angle polynomial", powers, construct_lens<AnglePolynomialLens>, false, 16},
+      {"rational_6kt",
+       "Azure Kinect 6KT",
+       {"k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6", "cod_x", "cod_y"},
+       construct_lens<Rational6ktLens>,
+       true},
       {"thin_prism_fisheye",
        "thin-prism fisheye",
-       {"k1", "k2", "p1", "p2", "k3", "k4", "sx1", "sy1"},
+       {"k1", "k2", "p1", "p2", "k3", "k4", "sx1", "sy1", "k5", "k6", "sx2", "sy2"},
        construct_lens<ThinPrismFisheyeLens>},
       {"fisheye624",
        "radial-tangential thin-prism fisheye",

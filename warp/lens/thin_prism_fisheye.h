@@ -5,11 +5,18 @@
 
 namespace undistort {
 
-// COLMAP's THIN_PRISM_FISHEYE: Brown's distortion of the equidistant point. k1 k2 p1 p2 k3 k4 sx1 sy1.
+// COLMAP's THIN_PRISM_FISHEYE: Brown's distortion of the equidistant point. k1 k2 p1 p2 k3 k4 sx1 sy1, and then the
+// k5 k6 sx2 sy2 of OpenSfM's fisheye624.
 class ThinPrismFisheyeLens final : public LensOf<ThinPrismFisheyeLens> {
  public:
   explicit ThinPrismFisheyeLens(std::span<const double> c)
-      : distortion_({.numerator = {1, c[0], c[1], c[4], c[5]}, .p1 = c[2], .p2 = c[3], .s1 = c[6], .s3 = c[7]},
+      : distortion_({.numerator = {1, c[0], c[1], c[4], c[5], c[8], c[9]},
+                     .p1 = c[2],
+                     .p2 = c[3],
+                     .s1 = c[6],
+                     .s2 = c[10],
+                     .s3 = c[7],
+                     .s4 = c[11]},
                     std::numbers::pi) {}
 
   Vec2 project(Vec3 ray) const override { return distortion_.distort(equidistant_.project(ray)); }
