@@ -1,6 +1,6 @@
 find_package(spdlog REQUIRED GLOBAL)
 find_package(nlohmann_json REQUIRED)
-pkg_check_modules(PARSERS REQUIRED IMPORTED_TARGET GLOBAL yaml-cpp pugixml libzip)
+pkg_check_modules(PARSERS REQUIRED IMPORTED_TARGET GLOBAL yaml-cpp pugixml libzip tomlplusplus>=3)
 
 undistort_sources(sources)
 add_library(undistort_config OBJECT ${sources})

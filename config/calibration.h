@@ -34,6 +34,10 @@ struct CameraRecord {
   bool is_alternative = false;           // Another mode of the first camera, used only when it is asked for.
   std::vector<std::string> notes;        // Liberties taken in reading it.
   std::string problem;                   // Why it cannot correct pictures, if so. Its neighbours in the file may.
+  std::string model_question;            // Why the model is left open, if the user must be asked whatever its terms.
+  // If the model is left open and the file names its terms: those of a fisheye, whose k3 and k4 lie elsewhere in a
+  // list.
+  std::vector<double> fisheye_coefficients;
 };
 
 struct Calibration {

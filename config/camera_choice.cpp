@@ -25,7 +25,7 @@ std::string list_cameras(const Records& cameras) {
 }
 
 bool same_camera(const CameraRecord& a, const CameraRecord& b) {
-  return a.lens == b.lens && a.matrix == b.matrix && a.size == b.size && a.view == b.view;
+  return a.lens == b.lens && a.problem == b.problem && a.matrix == b.matrix && a.size == b.size && a.view == b.view;
 }
 
 // A mode's identifier ends with its stabilisation. Of the modes that share one, those of the profile's shape are alike.
@@ -54,6 +54,10 @@ const CameraRecord& camera_called(const Records& cameras, std::string_view name)
   for (std::size_t i = 0; i < cameras.size() && found == nullptr; ++i) {
     if (name == std::to_string(i)) found = &cameras[i];
   }
+  // As in keys, letter case and punctuation do not matter: `cam_3` finds `cam3`, and `left_hd` finds `LEFT-HD`.
+  const auto is_alike = [&](const CameraRecord& camera) { return name_words(camera.name) == name_words(name); };
+  if (found == nullptr && !name_words(name).empty() && std::ranges::count_if(cameras, is_alike) == 1)
+    found = &*std::ranges::find_if(cameras, is_alike);
   if (found == nullptr) found = mode_ending_with(cameras, name);
   if (found != nullptr) return *found;
   throw UsageError(fmt::format("--camera '{}' is none of its cameras: {}", printable(name), list_cameras(cameras)));
@@ -86,18 +90,26 @@ Records two_cameras(const Records& cameras, const std::string& names) {
   return {camera_called(cameras, pair[0]), camera_called(cameras, pair[1])};
 }
 
-void settle_model(LensSpec& lens, ModelChoice choice) {
+void settle_model(CameraRecord& camera, ModelChoice choice) {
+  LensSpec& lens = camera.lens;
   const std::string wanted = choice == ModelChoice::fisheye ? "fisheye" : "radtan";
-  if (lens.model.empty()) {
-    if (choice == ModelChoice::from_file && lens.coefficients.size() == 4) {
-      throw UsageError(
-          "its 4 distortion coefficients may be radial-tangential or fisheye; say which with "
-          "--model radtan or --model fisheye");
-    }
-    lens.model = wanted;
-  } else if (choice != ModelChoice::from_file && lens.model != wanted) {
-    throw UsageError("the file says that the lens is " + lens.model + ", which --model " + wanted + " contradicts");
+  if (!lens.model.empty()) {
+    if (choice == ModelChoice::from_file || lens.model == wanted || (lens.model == "pinhole" && wanted == "radtan"))
+      return;
+    throw UsageError("the file says that the lens is " + lens.model + ", which --model " + wanted +
+                     " contradicts; if the file is wrong, correct its label");
   }
+  if (choice == ModelChoice::from_file && !camera.model_question.empty()) {
+    throw UsageError(camera.model_question +
+                     "; say which of OpenCV's models it is with --model radtan or --model fisheye");
+  }
+  if (choice == ModelChoice::from_file && lens.coefficients.size() == 4) {
+    throw UsageError(
+        "its 4 distortion coefficients may be radial-tangential or fisheye; say which with "
+        "--model radtan or --model fisheye");
+  }
+  lens.model = wanted;
+  if (wanted == "fisheye" && !camera.fisheye_coefficients.empty()) lens.coefficients = camera.fisheye_coefficients;
 }
 
 // As a share of each side.
@@ -151,7 +163,7 @@ std::vector<ChosenCamera> choose_cameras(const Calibration& calibration, const G
   std::vector<ChosenCamera> chosen;
   for (CameraRecord& record : records) {
     if (!record.problem.empty()) throw UsageError(record.problem);
-    settle_model(record.lens, settings.model);
+    settle_model(record, settings.model);
     if (settings.calibration_size) {
       check_given_size(record, *settings.calibration_size);
       record.size = settings.calibration_size;

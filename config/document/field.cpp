@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "config/document/text.h"
 #include "warp/error.h"
@@ -48,14 +49,46 @@ void Field::add_copy(std::string_view name, const Field& other) {
   for (std::size_t i = 0; i < count; ++i) copy.add_copy(other.children_[i]->name_, *other.children_[i]);
 }
 
+void Field::add_as(std::string_view key, const Field& other) {
+  add_copy(other.name_, other);
+  children_.back()->key_ = key;
+}
+
 void Field::set_text(std::string_view text) {
   charge(text.size());
   text_ = text;
 }
 
+Field& Field::group(std::string_view name) {
+  for (const auto& child : children_) {
+    if (child->is_group_ && child->name_ == name) return *child;
+  }
+  Field& added = add(name);
+  added.key_.clear();
+  added.is_group_ = true;
+  return added;
+}
+
+void Field::move_to_groups(const std::vector<Move>& moves) {
+  std::map<const Field*, const Move*> by_child;
+  for (const Move& move : moves) by_child.emplace(move.child, &move);
+  for (std::unique_ptr<Field>& child : children_) {
+    const auto found = by_child.find(child.get());
+    if (found == by_child.end()) continue;
+    Field& group = *found->second->group;
+    child->key_ = found->second->key;
+    child->parent_ = &group;
+    group.children_.push_back(std::move(child));
+    group.by_key_.clear();
+  }
+  std::erase(children_, nullptr);
+  by_key_.clear();
+}
+
 std::string Field::path() const {
   if (parent_ == nullptr) return {};
-  const std::string above = parent_->path();
+  std::string above = parent_->path();
+  if (is_group_) return above;
   if (!name_.empty()) return above + (above.empty() ? "" : ".") + printable(name_);
   const auto& siblings = parent_->children_;
   const auto self = std::find_if(siblings.begin(), siblings.end(), [&](const auto& s) { return s.get() == this; });
@@ -87,6 +120,13 @@ const Field* Field::find(std::string_view key) const {
 
 const Field* Field::find(Keys keys) const {
   for (const std::string_view key : keys) {
+    if (const Field* found = find(key)) return found;
+  }
+  return nullptr;
+}
+
+const Field* Field::find_among(std::string_view keys) const {
+  for (std::string_view key; !children_.empty() && !(key = take_piece(keys, " ")).empty();) {
     if (const Field* found = find(key)) return found;
   }
   return nullptr;
@@ -184,7 +224,8 @@ bool Field::is_true() const {
 }
 
 void Field::fail(const std::string& reason) const {
-  throw UsageError(parent_ != nullptr ? path() + ": " + reason : reason);
+  const std::string place = is_group_ ? "camera " + printable(name_) : path();
+  throw UsageError(place.empty() ? reason : place + ": " + reason);
 }
 
 }  // namespace undistort

@@ -22,7 +22,20 @@ class Field {
   // For parsers. List items have no name. Throws once the file is too deep or has too many fields.
   Field& add(std::string_view name, std::string_view text = {});
   void add_copy(std::string_view name, const Field& other);
+  // A copy that messages call by its own name, but that is found by another key.
+  void add_as(std::string_view key, const Field& other);
   void set_text(std::string_view text);
+
+  // For readers of flat files. A group is a child that stands for no key of the file, so paths pass over it.
+  struct Move {
+    const Field* child;
+    Field* group;
+    std::string key;  // The one that it is found by from now on.
+  };
+  // Adds it, unless it is there.
+  Field& group(std::string_view name);
+  void move_to_groups(const std::vector<Move>& moves);
+  bool is_group() const { return is_group_; }
 
   const std::string& name() const { return name_; }
   const std::string& key() const { return key_; }
@@ -36,6 +49,8 @@ class Field {
   // Null if there is none, or it is null. A key that occurs twice with different values is an error.
   const Field* find(std::string_view key) const;
   const Field* find(Keys keys) const;
+  // The same for keys that spaces separate.
+  const Field* find_among(std::string_view keys) const;
   const Field& at(std::string_view key) const;
   // This field and those below it that have a child with the key, outermost first.
   std::vector<const Field*> holders_of(std::string_view key) const;
@@ -66,6 +81,7 @@ class Field {
   std::string key_;
   std::string text_;
   Field* parent_ = nullptr;
+  bool is_group_ = false;
   std::vector<std::unique_ptr<Field>> children_;
   mutable std::vector<const Field*> by_key_;  // The children, sorted when first searched.
   std::size_t bytes_ = 0;                     // Of the whole tree, in its root.

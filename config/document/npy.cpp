@@ -50,6 +50,7 @@ NpyArray::NpyArray(std::string_view bytes) {
   is_big_endian_ = type.starts_with('>');
   const std::string code = simplified(type);
   is_text_ = type.find_first_of("US") == 1;
+  is_pickled_ = type.find('O') == 1;
 
   static const std::map<std::string, double (*)(const char*, bool)> readers{
       {"f4", read_npy_item<float>},         {"f8", read_npy_item<double>},       {"b1", read_npy_item<std::uint8_t>},

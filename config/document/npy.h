@@ -18,6 +18,7 @@ class NpyArray {
   std::size_t count() const { return count_; }
   // False for strings, pickled objects and records.
   bool has_numbers() const { return read_ != nullptr; }
+  bool is_pickled() const { return is_pickled_; }
   // Counted with the last index fastest, however the file is ordered.
   double number(std::size_t index) const;
   // The ASCII characters of a string array; empty for any other.
@@ -31,6 +32,7 @@ class NpyArray {
   bool is_fortran_order_ = false;
   bool is_big_endian_ = false;
   bool is_text_ = false;
+  bool is_pickled_ = false;
   std::size_t item_bytes_ = 0;
   double (*read_)(const char*, bool) = nullptr;
   std::string_view data_;

@@ -7,7 +7,7 @@
 
 namespace undistort {
 
-void parse_npz(std::string_view bytes, Field& root) {
+bool parse_npz(std::string_view bytes, Field& root) {
   const std::unique_ptr<zip_source_t, void (*)(zip_source_t*)> source(
       zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr), zip_source_free);
   const std::unique_ptr<zip_t, void (*)(zip_t*)> archive(zip_open_from_source(source.get(), ZIP_RDONLY, nullptr),
@@ -15,6 +15,7 @@ void parse_npz(std::string_view bytes, Field& root) {
   if (!archive) throw UsageError("the zip archive is damaged");
   zip_source_keep(source.get());  // The archive has taken one reference.
 
+  bool has_pickles = false;
   for (zip_int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
     zip_stat_t entry;
     if (zip_stat_index(archive.get(), i, 0, &entry) != 0) throw UsageError("the zip archive is damaged");
@@ -35,7 +36,9 @@ void parse_npz(std::string_view bytes, Field& root) {
     std::string text = array.text();
     for (std::size_t n = 0; array.has_numbers() && n < array.count(); ++n) text += fmt::format("{} ", array.number(n));
     field.set_text(text);
+    has_pickles = has_pickles || array.is_pickled();
   }
+  return has_pickles;
 }
 
 }  // namespace undistort

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <fstream>
 #include <memory>
+#include <utility>
 
 #include "config/document/field.h"
 #include "warp/error.h"
@@ -120,6 +121,38 @@ std::string simplified(std::string_view name) {
     if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9')) key += c;
   }
   return key;
+}
+
+std::vector<std::string> name_words(std::string_view name) {
+  const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  const auto is_small = [](char c) { return (c >= 'a' && c <= 'z') || (c & 0x80) != 0; };
+  std::vector<std::string> words;
+  char last = ' ';
+  for (const char c : name) {
+    const char previous = std::exchange(last, c);
+    if (!is_capital(c) && !is_digit(c) && !is_small(c)) continue;
+    const bool continues =
+        is_digit(c) ? is_digit(previous) : is_capital(previous) || (is_small(c) && is_small(previous));
+    if (!continues) words.emplace_back();
+    words.back() += is_capital(c) ? static_cast<char>(c - 'A' + 'a') : c;
+  }
+  return words;
+}
+
+bool is_among(std::string_view word, std::string_view list) {
+  for (std::size_t at = 0; !word.empty() && (at = list.find(word, at)) != std::string_view::npos; ++at) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
+  }
+  return false;
+}
+
+bool has_any(std::string_view text, std::string_view list) {
+  for (std::string_view part; !text.empty() && !(part = take_piece(list, " ")).empty();) {
+    if (text.find(part) != std::string_view::npos) return true;
+  }
+  return false;
 }
 
 std::optional<double> parse_number(std::string_view word) {

@@ -33,6 +33,12 @@ void limit_marks(std::string_view text, std::string_view marks, std::ptrdiff_t m
 
 // Lower-case letters and digits only, so that `Camera_Matrix` and `cameraMatrix` are one key.
 std::string simplified(std::string_view name);
+// The words of a name, in lower case: `cam0_distCoeffs` has cam, 0, dist and coeffs.
+std::vector<std::string> name_words(std::string_view name);
+// Whether the word is one of a list that spaces separate.
+bool is_among(std::string_view word, std::string_view list);
+// Whether one of such a list occurs anywhere in the text.
+bool has_any(std::string_view text, std::string_view list);
 // The whole word as a number, which may be infinite or NaN.
 std::optional<double> parse_number(std::string_view word);
 // A file's text, made safe for a one-line message: short, and without control characters.

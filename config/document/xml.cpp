@@ -37,6 +37,7 @@ void parse_xml(std::string_view text, Field& root) {
     throw UsageError("line " + std::to_string(std::count(before.begin(), before.end(), '\n') + 1) + ": " +
                      result.description());
   }
+  root.add(xml_root_key, document.document_element().name());
   add_xml_content(document.document_element(), root);
 }
 

@@ -11,13 +11,6 @@ struct BasaltModel {
   std::vector<std::string_view> keys;
 };
 
-Pose read_basalt_pose(const Field& pose) {
-  const Vec3 axis{pose.at("qx").number(), pose.at("qy").number(), pose.at("qz").number()};
-  const double sine = norm(axis);
-  const Vec3 turn = sine > 0 ? axis * (2 * std::atan2(sine, pose.at("qw").number()) / sine) : axis;
-  return {rotation_about(turn), {pose.at("px").number(), pose.at("py").number(), pose.at("pz").number()}};
-}
-
 CameraRecord read_basalt_camera(const Field& entry) {
   static const std::map<std::string, BasaltModel> models{
       {"pinhole", {"pinhole", {}}},
@@ -59,7 +52,7 @@ Cameras read_basalt(const Field& root) {
     CameraRecord& camera = cameras.emplace_back(read_basalt_camera(*entry));
     camera.name = "cam" + std::to_string(index);
     if (const Field* size = item("resolution", index)) camera.size = read_size(*size);
-    if (const Field* pose = item("timucam", index)) camera.camera_from_rig = inverse(read_basalt_pose(*pose));
+    if (const Field* pose = item("timucam", index)) camera.camera_from_rig = inverse(read_pose(*pose));
   }
   return cameras;
 }

@@ -79,6 +79,25 @@ Cameras read_colmap_text(std::string_view text) {
   return cameras;
 }
 
+Cameras read_colmap_fields(const Field& root) {
+  Cameras cameras;
+  for (const Field* holder : root.holders_of("params")) {
+    const Field* values = holder->find("params");
+    const Field* label = holder->find({"model", "modelname"});
+    if (values == nullptr || label == nullptr || holder->find("width") == nullptr ||
+        holder->find({"fx", "k", "cameramatrix"}) != nullptr)
+      continue;
+    const std::string name = label->text().substr(label->text().rfind('.') + 1);
+    if (std::ranges::count(colmap_models, name, &ColmapModel::name) == 0 || values->find("fx") != nullptr) continue;
+    const Field* id = holder->find({"cameraid", "id"});
+    const Size size = required_size(*holder);
+    cameras.push_back(read_colmap_line(fmt::format("{} {} {} {} {}", cameras.size(), name, size.width, size.height,
+                                                   fmt::join(values->numbers(), " "))));
+    cameras.back().name = id != nullptr ? id->text() : holder->name();
+  }
+  return cameras;
+}
+
 CameraRecord take_colmap_camera(std::string_view& bytes) {
   const auto id = take_colmap_number<std::uint32_t>(bytes);
   const auto model = take_colmap_number<std::uint32_t>(bytes);

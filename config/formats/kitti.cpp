@@ -8,7 +8,8 @@ Cameras read_kitti(const Field& root) {
   for (char digit = '0'; digit <= '9'; ++digit) {
     const std::string id{'0', digit};
     const Field* matrix = root.find("k" + id);
-    if (matrix == nullptr) continue;
+    // Plain files have a K_01 too.
+    if (matrix == nullptr || root.find({"s" + id, "calibtime"}) == nullptr) continue;
     CameraRecord camera{.name = id,
                         .lens = {"radtan", root.at("D_" + id).numbers(5)},
                         .matrix = read_matrix(*matrix),

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "config/document/parsers.h"
 #include "config/document/text.h"
 #include "config/formats/readers.h"
 #include "config/formats/values.h"
@@ -11,8 +12,7 @@ CameraRecord read_metashape_camera(const Field& calibration, const Field& type) 
   const std::string projection = simplified(type.text());
   const bool is_fisheye = projection == "fisheye" || projection == "equidistantfisheye";
   if (!is_fisheye && projection != "frame") fail_unknown_model(type);
-  const std::optional<Size> size = find_size(calibration);
-  if (!size) calibration.fail("width and height are missing");
+  const Size size = required_size(calibration);
 
   CameraRecord camera{.lens = {is_fisheye ? "metashape_fisheye" : "metashape",
                                calibration.numbers_or_zeros({"k1", "k2", "k3", "k4", "p1", "p2", "p3", "p4"})},
@@ -25,8 +25,8 @@ CameraRecord read_metashape_camera(const Field& calibration, const Field& type) 
   } else {
     const Field& focal = calibration.at("f");
     const std::vector<double> v = calibration.numbers_or_zeros({"b1", "b2", "cx", "cy"});
-    camera.matrix = checked_matrix(focal, focal.number() + v[0], focal.number(), size->width / 2.0 + v[2],
-                                   size->height / 2.0 + v[3], v[1]);
+    camera.matrix = checked_matrix(focal, focal.number() + v[0], focal.number(), size.width / 2.0 + v[2],
+                                   size.height / 2.0 + v[3], v[1]);
   }
   camera.matrix = with_integer_centers(camera.matrix);
   if (calibration.find("corrections") != nullptr) {
@@ -49,7 +49,10 @@ const Field* best_metashape_calibration(const Field& sensor) {
 
 Cameras read_metashape(const Field& root) {
   const Field* projection = root.find("projection");
-  if (projection != nullptr && projection->count() < 9 && root.find({"f", "fx"}) != nullptr) {
+  if (projection != nullptr && projection->count() < 9 && root.find({"f", "fx"}) != nullptr &&
+      // Plain files have a `projection` beside `fx` too, but none has this root element.
+      (root.find("f") != nullptr || simplified(projection->text()) == "frame" ||
+       root.word(xml_root_key) == "calibration")) {
     return {read_metashape_camera(root, *projection)};
   }
   Cameras cameras;

@@ -53,6 +53,7 @@ LensSpec read_mrcal_lens(const Field& label, const Field& intrinsics) {
 
 Cameras read_mrcal(std::string_view text) {
   if (!first_content_line(text, "#").starts_with('{') || text.find("LENSMODEL_") == std::string_view::npos) return {};
+  if (!has_any(text, "imagersize 'intrinsics'")) return {};  // PhotonVision uses the same labels.
   // The file is a Python literal. Without its one bytes value, which is long and holds any punctuation, that is YAML.
   std::string literal(text);
   if (const std::size_t start = literal.find(" b'", literal.rfind("optimization_inputs'"));

@@ -1,23 +1,41 @@
 #include <algorithm>
 #include <array>
 
+#include "config/document/text.h"
 #include "config/formats/readers.h"
 #include "config/formats/values.h"
 
 namespace undistort {
 namespace {
 
-// A frame's own value, or else the file's.
+constexpr std::string_view nerfstudio_term_keys = "k1 k2 k3 k4 k5 k6 p1 p2 distortionparams";
+constexpr std::string_view nerfstudio_fixing_keys = "k1 k2 k3 p1 p2 distortionparams";
+
+// nerfstudio's loader takes the file's value, and a frame's only where there is none. The coefficients go together.
 struct FrameValues {
   const Field& frame;
   const Field& shared;
 
   const Field* find(std::string_view key) const {
-    const Field* own = frame.find(key);
-    return own != nullptr ? own : shared.find(key);
+    const bool is_term = is_among(key, nerfstudio_term_keys);
+    const Field* common = shared.find(key);
+    if (is_term && shared.find_among(nerfstudio_fixing_keys) == nullptr)
+      return frame.find(key) != nullptr ? frame.find(key) : common;
+    return common != nullptr || is_term ? common : frame.find(key);
   }
   double number_or(std::string_view key, double fallback) const {
-    return frame.number_or(key, shared.number_or(key, fallback));
+    const Field* found = find(key);
+    return found != nullptr ? found->number() : fallback;
+  }
+  // The first of the frame's own values that the file's replaces with another.
+  const Field* outranked() const {
+    for (const auto& own : frame.children()) {
+      if (!is_among(own->key(), "flx fly cx cy w h") && !is_among(own->key(), nerfstudio_term_keys)) continue;
+      const Field* used = find(own->key());
+      if (own->count() > 0 && own->numbers() != (used != nullptr ? used->numbers() : std::vector<double>(own->count())))
+        return own.get();
+    }
+    return nullptr;
   }
   std::vector<double> numbers_or_zeros(Keys keys) const {
     std::vector<double> numbers;
@@ -26,24 +44,35 @@ struct FrameValues {
   }
 };
 
-LensSpec read_nerfstudio_lens(const FrameValues& values) {
+LensSpec read_nerfstudio_lens(const FrameValues& values, CameraRecord& camera) {
   const Field* label = values.find("cameramodel");
+  if (label == nullptr) {
+    // Converters keep the model under a key of their own.
+    const ModelClaim claim = find_model_claim(values.shared, {});
+    if (claim.model == "fisheye" && claim.label->key().find("fisheye") == std::string::npos) label = claim.label;
+  }
   const Field* flag = values.find("isfisheye");
-  const std::string model = label != nullptr ? label->parent()->word("cameramodel") : "opencv";
+  if (flag == nullptr) flag = values.find("fisheye");
+  const std::string model = label != nullptr ? simplified(label->text()) : "opencv";
   if (model == "equirectangular") return {model};
   if (model == "fullopencv")
     return {"radtan", values.numbers_or_zeros({"k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6"})};
   const Field* list = values.find("distortionparams");
   if (model == "fisheye624" && list != nullptr) return {model, list->numbers(12)};
-  const bool is_fisheye =
-      model == "opencvfisheye" || model.ends_with("radialfisheye") || (flag != nullptr && flag->is_true());
-  constexpr std::array perspective{"opencv", "pinhole", "simplepinhole", "simpleradial", "radial"};
-  if (!is_fisheye && std::count(perspective.begin(), perspective.end(), model) == 0) fail_unknown_model(*label);
+  const bool is_fisheye = (flag != nullptr && flag->is_true()) || model.ends_with("radialfisheye") ||
+                          (label != nullptr && model_for_label(*label) == "fisheye");
+  const bool is_known = is_fisheye || is_among(model, "opencv pinhole simplepinhole simpleradial radial") ||
+                        model_for_label(*label) == "radtan";
 
   // Here k4 multiplies r^8.
   const std::vector<double> terms =
       list != nullptr ? list->numbers(6) : values.numbers_or_zeros({"k1", "k2", "k3", "k4", "p1", "p2"});
   const auto [k1, k2, k3, k4, p1, p2] = std::array{terms[0], terms[1], terms[2], terms[3], terms[4], terms[5]};
+  if (!is_known) {
+    camera.model_question = label->path() + ": " + unknown_model_words(*label);
+    if (p1 == 0 && p2 == 0) camera.fisheye_coefficients = {k1, k2, k3, k4};
+    return {"", {k1, k2, p1, p2, k3, k4, 0, 0}};
+  }
   if (is_fisheye && p1 == 0 && p2 == 0) return {"fisheye", {k1, k2, k3, k4}};
   if (is_fisheye) return {"thin_prism_fisheye", {k1, k2, p1, p2, k3, k4}};
   return k4 == 0 ? LensSpec{"radtan", {k1, k2, p1, p2, k3}} : LensSpec{"metashape", {k1, k2, k3, k4, p2, p1}};
@@ -59,7 +88,20 @@ std::optional<double> read_nerfstudio_focal(const FrameValues& values, const std
 }
 
 CameraRecord read_nerfstudio_camera(const FrameValues& values, const Field& blame) {
-  CameraRecord camera{.lens = read_nerfstudio_lens(values), .size = find_size(values.frame)};
+  CameraRecord camera{.size = find_size(values.frame)};
+  camera.lens = read_nerfstudio_lens(values, camera);
+  for (const char* key : {"fthetap1", "latlong", "equirectangular"}) {
+    if (const Field* other = values.find(key); other != nullptr && other->is_true())
+      camera.problem = other->path() + ": this model of Instant-NGP is not supported";
+  }
+  if (const Field* own = values.outranked()) {
+    camera.notes.push_back("as in nerfstudio, the values at the top of the file outrank a frame's own, such as its " +
+                           printable(own->name()));
+  }
+  if (const Field* pose = values.frame.find("transformmatrix"); pose != nullptr && is_pose(*pose)) {
+    // It takes the camera to the world, with y up and z backwards.
+    camera.camera_from_rig = inverse(read_pose(*pose) * Pose{{{1, 0, 0}, {0, -1, 0}, {0, 0, -1}}});
+  }
   // A frame may have just one side of its own.
   if (const Field* width = values.find("w"), *height = values.find("h"); width != nullptr && height != nullptr) {
     camera.size = checked_size(*width, width->number(), height->number());

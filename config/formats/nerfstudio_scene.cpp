@@ -19,14 +19,14 @@ using SceneJson = nlohmann::ordered_json;
 
 // In the order of Role.
 constexpr std::array scene_path_keys = {"file_path", "mask_path", "depth_file_path", "depth_path"};
-constexpr std::array scene_lens_keys = {
-    "camera_model", "is_fisheye", "distortion_params", "fisheye_crop_radius", "k1", "k2", "k3", "k4", "k5", "k6",
-    "p1",           "p2"};
-constexpr std::array scene_matrix_keys = {"w", "h", "fl_x", "fl_y", "cx", "cy", "camera_angle_x", "camera_angle_y"};
+constexpr std::array scene_term_keys = {"distortion_params", "k1", "k2", "k3", "k4", "k5", "k6", "p1", "p2"};
+constexpr std::array scene_camera_keys = {
+    "camera_model", "is_fisheye",     "fisheye_crop_radius", "w", "h", "fl_x", "fl_y", "cx",
+    "cy",           "camera_angle_x", "camera_angle_y"};
 
 void erase_scene_camera(SceneJson& holder) {
-  for (const char* key : scene_lens_keys) holder.erase(key);
-  for (const char* key : scene_matrix_keys) holder.erase(key);
+  for (const char* key : scene_term_keys) holder.erase(key);
+  for (const char* key : scene_camera_keys) holder.erase(key);
 }
 
 void write_scene_camera(SceneJson& holder, const PinholeView& view) {
@@ -45,13 +45,18 @@ void write_scene_camera(SceneJson& holder, const PinholeView& view) {
                  {"camera_angle_y", 2 * std::atan(size.height / (2 * focal.y))}});
 }
 
-// Gives a frame the values that it took from the top of the file.
+// Gives a frame the values at the top of the file, which outrank its own. The coefficients go together.
 void inherit_scene_camera(SceneJson& frame, const SceneJson& root) {
-  const auto inherit = [&](const char* key) {
-    if (root.contains(key) && !frame.contains(key)) frame[key] = root[key];
-  };
-  std::ranges::for_each(scene_lens_keys, inherit);
-  std::ranges::for_each(scene_matrix_keys, inherit);
+  const auto is_shared = [&](const char* key) { return !root.value(key, SceneJson()).is_null(); };
+  const bool shares_terms =
+      std::ranges::any_of(std::array{"k1", "k2", "k3", "p1", "p2", "distortion_params"}, is_shared);
+  for (const char* key : scene_term_keys) {
+    if (shares_terms) frame.erase(key);
+    if (is_shared(key) && !frame.contains(key)) frame[key] = root[key];
+  }
+  for (const char* key : scene_camera_keys) {
+    if (is_shared(key)) frame[key] = root[key];
+  }
 }
 
 }  // namespace
@@ -70,6 +75,7 @@ NerfstudioScene::NerfstudioScene(const CalibrationText& file) : calibration_(par
       for (std::size_t i = 0; i < frames.size(); ++i) {
         const auto [camera, is_new] = known.emplace(camera_numbers(own_cameras[i]), known.size());
         if (is_new) calibration_.cameras.push_back(own_cameras[i]);
+        if (!own_cameras[i].notes.empty()) calibration_.cameras[camera->second].notes = own_cameras[i].notes;
         for (const Role role : {Role::image, Role::mask, Role::depth, Role::instant_ngp_depth}) {
           const char* key = scene_path_keys[static_cast<int>(role)];
           if (role != Role::image && frames[i].value(key, SceneJson()).is_null()) continue;

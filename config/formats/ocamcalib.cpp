@@ -27,4 +27,27 @@ Cameras read_ocamcalib(std::string_view text) {
   return {camera};
 }
 
+// OpenCalib keeps OCamCalib's inverse polynomial in cam_dist, and its affine matrix in cam_K.
+Cameras read_opencalib_omni(const Field& root) {
+  Cameras cameras;
+  for (const Field* holder : root.holders_of("imgdistw")) {
+    const Field* matrix = holder->find("camk");
+    if (matrix == nullptr || matrix->count() != 9 || matrix->numbers()[4] != 1) continue;
+    const std::vector<double> k = matrix->numbers();
+    const Field& polynomial = holder->at("cam_dist");
+    std::vector<double> terms = polynomial.numbers();
+    if (terms.size() < 2 || terms.size() > 22) polynomial.fail("expected 2 to 22 coefficients");
+    // Its angle is -90 degrees on the axis. Horner's scheme moves the polynomial's origin there.
+    for (std::size_t done = 0; done + 1 < terms.size(); ++done) {
+      for (std::size_t i = terms.size() - 1; i > done; --i) terms[i - 1] -= radians(90) * terms[i];
+    }
+    // The fit misses the principal point by a little, which a lens cannot.
+    if (!(std::abs(terms[0]) < 0.5)) polynomial.fail("the polynomial does not put the axis at the principal point");
+    CameraRecord& camera = cameras.emplace_back(CameraRecord{.size = find_size(*holder, Vec2{k[2], k[5]})});
+    set_polynomial_lens(camera, polynomial, "radius_polynomial", std::span(terms).subspan(1),
+                        {{{k[0], k[1]}, {k[3], 1}}, {k[2], k[5]}});
+  }
+  return cameras;
+}
+
 }  // namespace undistort

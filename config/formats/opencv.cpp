@@ -1,189 +1,99 @@
 #include <algorithm>
 #include <array>
+#include <map>
 
+#include "config/document/text.h"
+#include "config/formats/opencv_lens.h"
 #include "config/formats/readers.h"
+#include "config/formats/tagged_keys.h"
 #include "config/formats/values.h"
 #include "warp/error.h"
 
-// Nobody prescribes these files' keys. A key is a stem, such as `K` or `dist_coeffs`, and perhaps a tag before or after
-// it that tells the cameras of a rig apart: `M1`, `left_camera_matrix`, `distR`.
+// Nobody prescribes these files' keys, so each value has a list of the names that it goes by. RealSense, OKVIS,
+// PhotonVision, OpenCalib and Anipose differ from OpenCV only in such names.
 
 namespace undistort {
 namespace {
 
-using Stems = std::span<const std::string_view>;
+// fx, fy, cx and cy, where each has a key of its own.
+constexpr std::array<std::string_view, 4> spelt_out_keys{"fx fu focallengthx focalx", "fy fv focallengthy focaly",
+                                                         "cx ppx cu pu u0 px principalpointx centerx",
+                                                         "cy ppy cv pv v0 py principalpointy centery"};
+constexpr std::string_view focal_pair_keys = "focallength focallengths fc";
+constexpr std::string_view center_pair_keys = "principalpoint cc";
 
-constexpr auto matrix_stems = std::to_array<std::string_view>(
-    {"cameramatrix", "k", "mtx", "m", "intrinsicmatrix", "intrinsicsmatrix", "intrinsics", "intrinsic", "cammatrix",
-     "cameramat", "cammat", "cameramtx", "cammtx", "cameraintrinsics", "calibrationmatrix", "kmatrix", "matrix", "cm"});
-constexpr auto distortion_stems = std::to_array<std::string_view>({"distortioncoefficients",
-                                                                   "distortioncoeffs",
-                                                                   "distcoeffs",
-                                                                   "d",
-                                                                   "dist",
-                                                                   "distortion",
-                                                                   "distcoeff",
-                                                                   "distcoefs",
-                                                                   "distcoef",
-                                                                   "distcoefficients",
-                                                                   "distortioncoefficient",
-                                                                   "distortioncoeff",
-                                                                   "distortioncoefs",
-                                                                   "distortioncoef",
-                                                                   "distortionparameters",
-                                                                   "distortionparams",
-                                                                   "distortionvector",
-                                                                   "distortionmatrix",
-                                                                   "distortions",
-                                                                   "cameradistortion",
-                                                                   "distmatrix",
-                                                                   "coeffs",
-                                                                   "dc",
-                                                                   "kc"});
-constexpr auto rectification_stems = std::to_array<std::string_view>({"rectificationmatrix", "rectification", "r"});
-constexpr auto projection_stems = std::to_array<std::string_view>({"projectionmatrix", "projection", "p"});
-constexpr auto camera_tags = std::to_array<std::string_view>(
-    {"", "0", "1", "2", "3", "4", "left", "right", "l", "r", "rgb", "color", "depth", "ir", "cam0", "cam1", "cam2"});
-
-// The children of one field that belong to one camera.
-struct TaggedFields {
-  const Field& holder;
-  std::string tag;
-
-  // `least` keeps the coefficients k1 and p1 from being taken for the matrices K1 and P1.
-  const Field* find(Stems stems, std::size_t least = 0) const {
-    for (const std::string_view stem : stems) {
-      for (const std::string& key : {std::string(stem) + tag, tag + std::string(stem)}) {
-        if (const Field* field = holder.find(key); field != nullptr && field->count() >= least) return field;
-      }
-    }
-    return nullptr;
-  }
-
-  // An empty list says that there is no distortion.
-  bool mentions(Stems stems) const {
-    return std::any_of(holder.children().begin(), holder.children().end(), [&](const auto& child) {
-      return std::any_of(stems.begin(), stems.end(),
-                         [&](auto stem) { return child->key() == std::string(stem) + tag; });
-    });
-  }
-};
-
-bool is_opencv_count(std::size_t count) { return count == 4 || count == 5 || count == 8 || count == 12 || count == 14; }
-
-bool key_has(const Field& field, Keys parts) {
-  return std::any_of(parts.begin(), parts.end(),
-                     [&](auto part) { return field.key().find(part) != std::string::npos; });
+bool spells_out_matrix(const Field& holder) {
+  if (holder.find("fx") != nullptr) return true;
+  if (holder.find_among(spelt_out_keys[0]) != nullptr) return holder.find_among(spelt_out_keys[2]) != nullptr;
+  return holder.find_among(focal_pair_keys) != nullptr && holder.find_among(center_pair_keys) != nullptr;
 }
 
-// Coefficients under an unusual name: the only list that is called something like distortion. NumPy calls the arrays
-// that it was given no names for arr_0, arr_1...
-const Field* find_unusual_distortion(const Field& holder) {
-  std::vector<const Field*> lists;
-  for (const auto& child : holder.children()) {
-    if (key_has(*child, {"dist"}) ? child->count() > 1
-                                  : child->key().starts_with("arr") && is_opencv_count(child->count())) {
-      lists.push_back(child.get());
+Affine2 read_spelt_out_matrix(const Field& holder) {
+  const Field* focal = holder.find_among(spelt_out_keys[0]);
+  std::vector<double> v;
+  if (focal != nullptr) {
+    for (const std::string_view names : spelt_out_keys) {
+      const Field* found = holder.find_among(names);
+      const Field& value = found != nullptr ? *found : holder.at(names.substr(0, 2));
+      v.push_back(v.size() < 2 ? value.positive_number() : value.number());
+    }
+  } else {
+    focal = holder.find_among(focal_pair_keys);
+    if (focal->count() == 1 && holder.number_or("aspectratio", 1) != 1)
+      holder.at("aspect_ratio").fail("it may be that of the pixels or of the frame; give fx and fy");
+    v = focal->count() == 1 ? std::vector(2, focal->number()) : focal->numbers(2);
+    for (const double center : holder.find_among(center_pair_keys)->numbers(2)) v.push_back(center);
+  }
+  // These would be millimetres, or shares of the frame.
+  if ((20 * v[0] < v[2] && v[0] > 0) || (focal->key() != "fx" && v[2] < 1))
+    focal->fail("focal lengths must be positive, and in pixels");
+  // Bouguet's toolbox gives the skew as a share of the focal length.
+  return checked_matrix(*focal, v[0], v[1], v[2], v[3], holder.number_or("skew", v[0] * holder.number_or("alphac", 0)));
+}
+
+struct FoundMatrix {
+  Affine2 matrix;
+  const Field* field;
+};
+
+// fx fy cx cy in one list, as Kalibr has them.
+bool is_short_matrix(const Field& field) {
+  if (field.count() != 4 || !has_any(field.key(), "intrinsic")) return false;
+  const std::vector<double> v = field.numbers();
+  return std::abs(v[0] - v[1]) < 0.2 * v[0] && v[2] >= 1 && v[3] >= 1;
+}
+
+std::optional<FoundMatrix> find_opencv_matrix(const Field& holder) {
+  const Field* damaged = nullptr;
+  for (const std::string_view key : split(matrix_keys)) {
+    const Field* field = holder.find(key);
+    if (field == nullptr || field->count() < 2) continue;
+    // Short names mean other things too, so alone they count only if they look the part.
+    const bool is_expected = key == "cameramatrix" || holder.is_group() || has_distortion(holder);
+    if (spells_out_matrix(*field)) {
+      if (is_expected) return FoundMatrix{read_spelt_out_matrix(*field), field};
+    } else if (is_camera_matrix(*field) && (is_expected || key == "k")) {
+      return FoundMatrix{read_matrix(*field), field};
+    } else if (is_expected && is_short_matrix(*field)) {
+      return FoundMatrix{checked_matrix(*field, field->numbers()), field};
+    } else if (damaged == nullptr && field->find_among(matrix_keys) == nullptr &&
+               (is_expected || (key == "k" && field->count() == 9))) {
+      damaged = field;  // Unless a later name holds the matrix: some files call the pose CameraMatrix.
     }
   }
-  const bool is_sure = lists.size() == 1 && is_opencv_count(lists[0]->count()) &&
-                       !key_has(*lists[0], {"undist", "inv", "radial", "distance", "std", "model"});
-  return is_sure ? lists[0] : nullptr;
+  if (spells_out_matrix(holder)) return FoundMatrix{read_spelt_out_matrix(holder), &holder};
+  if (damaged != nullptr) return FoundMatrix{read_matrix(*damaged), damaged};
+  return std::nullopt;
 }
 
 // A camera matrix under an unusual name: the only one beside the coefficients, apart from any for the output.
-std::optional<Affine2> find_unusual_matrix(const Field& holder) {
-  if (TaggedFields{holder, ""}.find(distortion_stems) == nullptr && find_unusual_distortion(holder) == nullptr)
-    return std::nullopt;
-  std::vector<Affine2> matrices;
+std::optional<FoundMatrix> find_unusual_matrix(const Field& holder) {
+  std::vector<const Field*> matrices;
   for (const auto& child : holder.children()) {
-    if (child->count() != 9 || key_has(*child, {"new", "opt", "rect", "undist", "proj"})) continue;
-    try {
-      if (const Affine2 matrix = read_matrix(*child); matrix.offset.x >= 1) matrices.push_back(matrix);
-    } catch (const UsageError&) {
-      continue;  // Nine other values, such as a rotation.
-    }
+    if (!has_any(child->key(), "new opt rect undist proj") && is_camera_matrix(*child)) matrices.push_back(child.get());
   }
-  return matrices.size() == 1 ? std::optional(matrices[0]) : std::nullopt;
-}
-
-std::string opencv_model(const Field& holder) {
-  if (const Field* label = holder.find({"distortionmodel", "distortiontype", "distmodel"})) {
-    const std::optional<std::string> model = model_for_label(*label);
-    if (!model) fail_unknown_model(*label);
-    if (!model->empty() && model != "pinhole" && !(model == "radtan" && holder.find("xi"))) return *model;
-    if (model == "pinhole" && holder.word("distortionmodel") == "none") return *model;
-  }
-  if (holder.find("xi") != nullptr) return "unified";
-  if (const Field* flag = holder.find({"fisheyemodel", "isfisheye", "usefisheye", "fisheye"});
-      flag != nullptr && flag->children().empty()) {
-    return flag->is_true() ? "fisheye" : "radtan";
-  }
-  // These often hold a product's name, and `pinhole` goes with either kind of distortion.
-  for (const char* key : {"cameramodel", "lensmodel", "model", "modeltype", "cameratype", "lenstype", "type"}) {
-    const Field* label = holder.find(key);
-    std::string model = label != nullptr ? model_for_label(*label).value_or("") : "";
-    if (!model.empty() && model != "pinhole") return model;
-  }
-  return holder.parent() != nullptr ? opencv_model(*holder.parent()) : "";
-}
-
-std::vector<double> named_coefficients(const Field& holder, const std::string& model) {
-  for (const char* key : {"k0", "p0", "p3", "t1"}) {
-    if (holder.number_or(key, 0) != 0)
-      holder.at(key).fail("OpenCV has no such coefficient; its names are k1, k2, p1, p2, k3...");
-  }
-  if (model == "fisheye") {
-    for (const char* key : {"p1", "p2", "k5"}) {
-      if (holder.number_or(key, 0) != 0) holder.at(key).fail("OpenCV's fisheye has only k1 to k4");
-    }
-    return holder.numbers_or_zeros({"k1", "k2", "k3", "k4"});
-  }
-  if (model == "double_sphere") return {holder.at("xi").number(), holder.at("alpha").number()};
-  if (model == "extended_unified") return {holder.at("alpha").number(), holder.at("beta").number()};
-  if (holder.find("k1") == nullptr)
-    holder.fail("alpha alone does not say which lens model this is; add distortion_model");
-  if (holder.find("k4") != nullptr && holder.find("k5") == nullptr &&
-      (holder.find("p1") == nullptr || holder.number_or("k4", 0) != 0)) {
-    holder.at("k4").fail(
-        "k4 without k5 suggests a fisheye; add distortion_model: equidistant to the file if it is one");
-  }
-  return holder.numbers_or_zeros(
-      {"k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6", "s1", "s2", "s3", "s4", "taux", "tauy"});
-}
-
-void read_opencv_lens(const TaggedFields& fields, CameraRecord& camera) {
-  LensSpec& lens = camera.lens;
-  lens.model = opencv_model(fields.holder);
-  const Field* list = fields.find(distortion_stems);
-  if (list == nullptr && fields.tag.empty()) list = find_unusual_distortion(fields.holder);
-  if (list != nullptr) {
-    // distortion: {model: ..., coeffs: [...]}
-    if (const Field* label = list->find({"model", "type", "distortionmodel"})) {
-      const std::optional<std::string> model = model_for_label(*label);
-      if (!model) fail_unknown_model(*label);
-      if (!model->empty() && model != "pinhole" && lens.model != "unified") lens.model = *model;
-    }
-    if (const Field* inner = list->find({"coeffs", "coefficients", "parameters", "params", "values"})) list = inner;
-  }
-  const Field& named = list != nullptr ? *list : fields.holder;
-  const bool has_names = fields.tag.empty() && named.find({"k1", "alpha"}) != nullptr;
-  if (has_names) {
-    lens.coefficients = named_coefficients(named, lens.model);
-  } else if (list != nullptr) {
-    lens.coefficients = list->numbers();
-    const std::size_t count = lens.coefficients.size();
-    if ((lens.model.empty() || lens.model == "radtan") && count > 0 && !is_opencv_count(count)) {
-      list->fail("expected 4, 5, 8, 12 or 14 coefficients, found " + std::to_string(count));
-    }
-    if (lens.model == "fisheye" && count < 4) list->fail("expected 4 coefficients, found " + std::to_string(count));
-  } else if (!fields.mentions(distortion_stems) && lens.model != "pinhole") {
-    camera.problem = "there is a camera matrix, but no distortion_coefficients";
-  }
-  if (const Field* xi = fields.holder.find("xi"); xi != nullptr && lens.model == "unified") {
-    if (has_names) lens.coefficients.resize(5);
-    lens.coefficients.insert(lens.coefficients.begin(), xi->number());
-  }
+  if (matrices.size() != 1 || find_distortion(holder) == nullptr) return std::nullopt;
+  return FoundMatrix{read_matrix(*matrices[0]), matrices[0]};
 }
 
 // A ROS message gives the full sensor's numbers, and the window that the frames show.
@@ -196,17 +106,15 @@ void apply_ros_window(const Field& holder, CameraRecord& camera) {
   if (camera.view) camera.view->matrix.offset = camera.view->matrix.offset - corner;
 }
 
-CameraRecord read_opencv_camera(const TaggedFields& fields, const Affine2& matrix) {
-  const Field& holder = fields.holder;
-  CameraRecord camera{.name = fields.tag.empty() ? holder.name() : fields.tag,
-                      .matrix = matrix,
-                      .size = find_size(holder, fields.tag, matrix.offset)};
-  if (const Field* name = holder.find({"cameraname", "name"}); name && fields.tag.empty()) camera.name = name->text();
-  // OpenCV counts M1 and M2 from 1, which as names would shadow the indices.
-  if (fields.tag.size() == 1 && fields.tag[0] <= '9') camera.name = "M" + fields.tag;
-  read_opencv_lens(fields, camera);
-  if (const Field* projection = fields.find(projection_stems, 2)) {
-    camera.view = read_defined_view(fields.find(rectification_stems), *projection);
+CameraRecord read_opencv_camera(const Field& holder, const FoundMatrix& found) {
+  CameraRecord camera{.name = holder.name(), .matrix = found.matrix};
+  camera.size = find_size(holder, found.matrix.offset);
+  if (!camera.size && spells_out_matrix(*found.field)) camera.size = find_size(*found.field, found.matrix.offset);
+  if (const Field* name = holder.find({"cameraname", "name"}); name && !holder.is_group()) camera.name = name->text();
+  read_opencv_lens(holder, found.field, camera);
+  if (const Field* projection = holder.find({"projectionmatrix", "projection", "p"});
+      projection != nullptr && projection->count() > 3 && projection != found.field) {
+    camera.view = read_defined_view(holder.find({"rectificationmatrix", "rectification", "r"}), *projection);
   }
   if (const Field* turns = holder.find("quarterturns")) {
     if (turns->number() < 0 || turns->number() > 3) turns->fail("must be 0 to 3");
@@ -217,66 +125,125 @@ CameraRecord read_opencv_camera(const TaggedFields& fields, const Affine2& matri
     if (!is_rotation(*camera.source_from_view)) turn->fail("not a rotation");
   }
   apply_ros_window(holder, camera);
+  camera.camera_from_rig = find_named_pose(holder);
   return camera;
 }
 
-Affine2 read_spelt_out_matrix(const Field& holder) {
-  const Affine2 k = read_named_matrix(holder);
-  return checked_matrix(holder.at("fx"), k.linear.x.x, k.linear.y.y, k.offset.x, k.offset.y,
-                        holder.number_or("skew", 0));
+// p -> R p + T, as OpenCV has it.
+std::optional<Pose> find_opencv_pose(const Field& holder, std::string_view rotations, std::string_view translations) {
+  const Field* rotation = holder.find_among(rotations);
+  const Field* translation = holder.find_among(translations);
+  if (rotation == nullptr || translation == nullptr || translation->count() != 3 ||
+      (rotation->count() != 3 && rotation->count() != 9))
+    return std::nullopt;
+  return Pose{read_rotation(*rotation), read_vector(*translation)};
 }
 
-std::optional<Affine2> find_opencv_matrix(const TaggedFields& fields) {
-  for (const std::string_view& stem : matrix_stems) {
-    const Field* field = fields.find({&stem, 1}, 2);
-    if (field == nullptr) continue;
-    // Short names mean other things too, so alone they count only if they look the part.
-    const bool is_expected = stem == "cameramatrix" || fields.find(distortion_stems) != nullptr;
-    if (field->find("fx") != nullptr) {
-      if (is_expected) return read_spelt_out_matrix(*field);
-    } else if (field->find(matrix_stems[0]) == nullptr && (is_expected || (stem == "k" && field->count() == 9))) {
-      return read_matrix(*field);
+struct FoundCamera {
+  CameraRecord record;
+  const Field* holder;
+};
+using FoundCameras = std::vector<FoundCamera>;
+
+// cv::stereoCalibrate: x2 = R x1 + T.
+void read_stereo_pose(const Field& holder, FoundCamera& first, FoundCamera& second) {
+  if (has_any(simplified(first.record.name), "right") && has_any(simplified(second.record.name), "left"))
+    std::swap(first, second);
+  for (const Field* place :
+       {&holder, holder.find_among("extrinsics extrinsic stereo stereocalibration stereoparameters")}) {
+    if (place == nullptr || second.record.camera_from_rig) continue;
+    if (const std::optional<Pose> pose =
+            find_opencv_pose(*place, "r rotation rotationmatrix rot om",
+                             "t translation translationvector trans translationmm translationm")) {
+      first.record.camera_from_rig = Pose{};
+      second.record.camera_from_rig = pose;
     }
   }
-  if (fields.tag.empty() && fields.holder.find("fx") != nullptr) return read_spelt_out_matrix(fields.holder);
+}
+
+// A list in the order that cv2.calibrateCamera returns: the matrix, and then the coefficients.
+std::optional<CameraRecord> read_unnamed_camera(const Field& list) {
+  const auto& items = list.children();
+  constexpr std::size_t most_results = 8;
+  for (std::size_t i = 0; i + 1 < items.size() && items.size() <= most_results; ++i) {
+    if (!is_camera_matrix(*items[i]) || items[i + 1]->count() == 9 || items[i + 1]->count() < 4 ||
+        items[i + 1]->count() > 14)
+      continue;
+    Field named;
+    named.add_copy("camera_matrix", *items[i]);
+    named.add_copy("distortion_coefficients", *items[i + 1]);
+    return read_opencv_camera(named, *find_opencv_matrix(named));
+  }
   return std::nullopt;
 }
 
-void collect_opencv_cameras(const Field& holder, Cameras& cameras) {
-  if (holder.children().empty()) return;
-  const std::size_t before = cameras.size();
-  if (!holder.children().front()->name().empty()) {
-    for (const std::string_view tag : camera_tags) {
-      const TaggedFields fields{holder, std::string(tag)};
-      if (const std::optional<Affine2> matrix = find_opencv_matrix(fields)) {
-        cameras.push_back(read_opencv_camera(fields, *matrix));
+FoundCameras collect_opencv_cameras(Field& holder) {
+  FoundCameras cameras;
+  if (holder.children().empty()) return cameras;
+  const bool is_list = holder.children().front()->name().empty();
+  if (!is_list && !holder.is_group()) group_cameras(holder);
+  const std::optional<FoundMatrix> own = is_list ? std::nullopt : find_opencv_matrix(holder);
+  if (own) cameras.push_back({read_opencv_camera(holder, *own), &holder});
+
+  const bool has_groups = holder.children().back()->is_group();
+  for (const auto& child : holder.children()) {
+    if (own && child.get() == own->field) continue;
+    // Beside a camera, sections hold copies of it in other forms as often as they hold further cameras.
+    const bool is_aside = (own || has_groups) && !child->is_group();
+    if (is_aside && is_derived_name(child->name())) continue;
+    try {
+      for (FoundCamera& found : collect_opencv_cameras(*child)) {
+        const Affine2& k = found.record.matrix;
+        const bool is_copy = own && norm(k.offset - own->matrix.offset) + norm(k.linear.x - own->matrix.linear.x) < 0.1;
+        if (own && is_copy && !cameras[0].record.problem.empty()) cameras[0] = found;
+        if ((is_aside && !found.record.problem.empty()) || (is_copy && (is_aside || !found.record.problem.empty())))
+          continue;
+        cameras.push_back(std::move(found));
       }
+    } catch (const UsageError&) {
+      if (!is_aside) throw;
     }
   }
-  if (cameras.size() == before) {
-    for (const auto& child : holder.children()) collect_opencv_cameras(*child, cameras);
+  if (cameras.empty() && is_list) {
+    if (std::optional<CameraRecord> camera = read_unnamed_camera(holder))
+      cameras.push_back({std::move(*camera), &holder});
+  } else if (cameras.empty()) {
+    if (const std::optional<FoundMatrix> found = find_unusual_matrix(holder))
+      cameras.push_back({read_opencv_camera(holder, *found), &holder});
   }
-  if (cameras.size() == before) {
-    if (const std::optional<Affine2> matrix = find_unusual_matrix(holder))
-      cameras.push_back(read_opencv_camera({holder, ""}, *matrix));
-  }
+  if (cameras.size() == 2) read_stereo_pose(holder, cameras[0], cameras[1]);
+  return cameras;
+}
 
-  // cv::stereoCalibrate: x2 = R x1 + T.
-  if (cameras.size() != before + 2 || cameras.back().camera_from_rig) return;
-  if (cameras[before].name == "right" && cameras.back().name == "left") std::swap(cameras[before], cameras.back());
-  const Field* rotation = holder.find({"r", "rotation", "rotationmatrix", "rot"});
-  const Field* translation = holder.find({"t", "translation", "translationvector", "trans"});
-  if (rotation != nullptr && translation != nullptr) {
-    cameras[before].camera_from_rig = Pose{};
-    cameras.back().camera_from_rig = Pose{read_rotation(*rotation), read_vector(*translation)};
+// Cameras in `left: {intrinsics: ...}` and `right: {intrinsics: ...}` are named by the sections around them.
+void name_cameras_apart(FoundCameras& cameras) {
+  std::map<std::string, int> uses;
+  for (const FoundCamera& camera : cameras) ++uses[camera.record.name];
+  for (FoundCamera& camera : cameras) {
+    const Field* around = camera.holder->parent();
+    if (uses[camera.record.name] > 1 && camera.record.name == camera.holder->name() && around != nullptr &&
+        is_among(camera.holder->key(), "intrinsics intrinsic param params parameters calibration camera camerainfo"))
+      camera.record.name = around->name();
   }
 }
 
 }  // namespace
 
-Cameras read_opencv(const Field& root) {
+Cameras read_opencv(Field& root) {
+  FoundCameras found = collect_opencv_cameras(root);
+  name_cameras_apart(found);
+  if (found.size() == 2) read_stereo_pose(root, found[0], found[1]);
   Cameras cameras;
-  collect_opencv_cameras(root, cameras);
+  for (auto& [camera, holder] : found) {
+    // One camera's R and T are those of a board. `rotation` is known to be OpenCV's only beside Anipose's
+    // `distortions`.
+    if (found.size() > 1 && !camera.camera_from_rig && !camera.view) {
+      camera.camera_from_rig = holder->find("distortions") != nullptr
+                                   ? find_opencv_pose(*holder, "rotation", "translation")
+                                   : find_opencv_pose(*holder, "r rvec", "t tvec");
+    }
+    cameras.push_back(std::move(camera));
+  }
   return cameras;
 }
 

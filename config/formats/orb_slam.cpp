@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "config/document/text.h"
+#include "config/formats/opencv_lens.h"
 #include "config/formats/readers.h"
 #include "config/formats/values.h"
 
@@ -14,23 +17,32 @@ CameraRecord read_orb_slam_camera(const Field& root, const std::string& name) {
   CameraRecord camera{.name = name,
                       .matrix = read_named_matrix(root, {dotted + "fx", dotted + "fy", dotted + "cx", dotted + "cy"}),
                       .size = find_size(root)};
+  if (type == "rectified") return camera;
   if (type == "kannalabrandt8" || type == "fisheye") {
     camera.lens.model = "fisheye";
     for (const char* term : {"k1", "k2", "k3", "k4"})
       camera.lens.coefficients.push_back(root.at(dotted + term).number());
-  } else if (type == "pinhole" || type == "perspective" || type.empty()) {
+    return camera;
+  }
+
+  // The rest is judged as a plain file is. Here, PinHole means radial-tangential.
+  const Field* k4 = root.find(simplified(dotted + "k4"));
+  Field plain;
+  if (label != nullptr) plain.add(label->name(), type == "pinhole" ? "radtan" : label->text());
+  for (const auto& field : root.children()) {
+    const std::string& key = field->key();
+    if (key.starts_with(simplified(name)) && key.size() == name.size() + 2) {
+      plain.add_as(key.substr(name.size()), *field);
+    } else if (field.get() != label && has_any(key, "model type fisheye") &&
+               (key.starts_with(simplified(name)) || field->name().starts_with("Camera."))) {
+      plain.add_copy(field->name(), *field);
+    }
+  }
+  if (plain.find("k1") == nullptr) plain.add("k1", "0");
+  read_opencv_lens(plain, nullptr, camera);
+  if (camera.model_question.empty() && (camera.lens.model.empty() || camera.lens.model == "radtan")) {
     camera.lens.model = "radtan";
-    for (const char* term : {"k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6"}) {
-      camera.lens.coefficients.push_back(root.number_or(simplified(dotted + term), 0));
-    }
-    const Field* k4 = root.find(simplified(dotted + "k4"));
-    if (k4 == nullptr) {
-      camera.lens.coefficients.resize(5);
-    } else if (k4->number() != 0 && root.find(simplified(dotted + "k5")) == nullptr) {
-      k4->fail("k4 without k5 suggests a fisheye; set Camera.type to KannalaBrandt8 if it is one");
-    }
-  } else if (type != "rectified") {
-    fail_unknown_model(*label);
+    camera.lens.coefficients.resize(k4 != nullptr ? 8 : 5);
   }
   return camera;
 }
@@ -42,20 +54,29 @@ Cameras read_orb_slam(const Field& root) {
   if (root.find("leftk") != nullptr) return {};
   Cameras cameras;
   for (const char* name : {"Camera", "Camera1", "Camera2"}) {
-    if (root.find(simplified(name) + "fx") != nullptr) cameras.push_back(read_orb_slam_camera(root, name));
+    // Plain files with camera_fx may keep their coefficients under any name.
+    const Field* focal = root.find(simplified(name) + "fx");
+    if (focal != nullptr &&
+        (root.find({"cameratype", simplified(name) + "k1"}) != nullptr || focal->name().ends_with(".fx")))
+      cameras.push_back(read_orb_slam_camera(root, name));
   }
   if (cameras.empty()) return cameras;
 
   const Field* first_from_second = root.find({"stereotc1c2", "tlr"});
-  const Field* baseline = root.find("stereob");
+  // Older files give the baseline times fx, which for a depth camera is only a scale.
+  const std::vector<double>& terms = cameras[0].lens.coefficients;
+  const bool is_rectified = root.find({"depthmapfactor", "rgbddepthmapfactor"}) == nullptr &&
+                            std::ranges::all_of(terms, [](double k) { return k == 0; }) &&
+                            cameras[0].lens.model != "fisheye";
+  const double baseline = root.number_or("stereob", root.number_or("camerabf", 0) / cameras[0].matrix.linear.x.x);
   if (cameras.size() == 2 && first_from_second != nullptr) {
     cameras[0].camera_from_rig = Pose{};
     cameras[1].camera_from_rig = inverse(read_pose(*first_from_second));
-  } else if (cameras.size() == 1 && baseline != nullptr && root.word("cameratype") == "rectified") {
+  } else if (cameras.size() == 1 && baseline > 0 && is_rectified) {
     cameras[0].camera_from_rig = Pose{};
     CameraRecord second = cameras[0];
     second.name = "Camera2";
-    second.camera_from_rig = Pose{{}, {-baseline->number(), 0, 0}};
+    second.camera_from_rig = Pose{{}, {-baseline, 0, 0}};
     cameras.push_back(std::move(second));
   }
   return cameras;

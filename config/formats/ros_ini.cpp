@@ -9,6 +9,8 @@ namespace undistort {
 Cameras read_ros_ini(std::string_view text) {
   const std::string_view first = first_content_line(text, "#;");
   if (!first.starts_with('[') || (simplified(first) != "image" && simplified(first) != "externals")) return {};
+  if (text.find("camera matrix") == std::string_view::npos && text.find('=') != std::string_view::npos)
+    return {};  // TOML.
 
   Field root;
   Field* section = nullptr;

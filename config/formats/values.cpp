@@ -1,10 +1,10 @@
 #include "config/formats/values.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "config/document/text.h"
+#include "warp/error.h"
 
 namespace undistort {
 namespace {
@@ -14,11 +14,10 @@ Mat3 matrix_of_rows(const std::vector<double>& v, std::size_t stride) {
   return {row(0), row(1), row(2)};
 }
 
-bool is_camera_matrix(const Mat3& k) { return std::abs(k.y.x) < 1e-6 && norm(k.z - Vec3{0, 0, 1}) < 1e-6; }
+bool is_upper_triangle(const Mat3& k) { return std::abs(k.y.x) < 1e-6 && norm(k.z - Vec3{0, 0, 1}) < 1e-6; }
 
-std::optional<Size> find_named_sides(const Field& holder, const char* tag = "") {
-  for (const std::string prefix :
-       {*tag != 0 ? tag : "image", "image", "img", "frame", "camera", "cam", "calib", "resolution", ""}) {
+std::optional<Size> find_named_sides(const Field& holder) {
+  for (const std::string prefix : {"image", "img", "frame", "camera", "cam", "calib", "resolution", ""}) {
     for (const auto& [across, down] :
          {std::pair{"width", "height"}, {"widthpx", "heightpx"}, {"w", "h"}, {"cols", "rows"}}) {
       if (prefix.empty() && holder.find("data") != nullptr && across == std::string_view("cols"))
@@ -31,6 +30,98 @@ std::optional<Size> find_named_sides(const Field& holder, const char* tag = "") 
     }
   }
   return std::nullopt;
+}
+
+// Scripts list the sides in either order.
+Size in_likely_order(Size size, std::optional<Vec2> center) {
+  const Size swapped{size.height, size.width};
+  const bool is_swapped = center && offset_from_middle(*center, swapped) <= usual_offset &&
+                          offset_from_middle(*center, size) > usual_offset;
+  return is_swapped ? swapped : size;
+}
+
+// From [w, h], [h, w, channels] or "WxH"; none if the field holds anything else.
+std::optional<Size> sides_in(const Field& field) {
+  std::string text = field.text();
+  if (field.children().empty())
+    std::ranges::replace_if(
+        text, [](char c) { return c == 'x' || c == 'X' || c == ','; }, ' ');
+  try {
+    if (const std::optional<Size> named = find_named_sides(field)) return named;
+    Field words;
+    words.set_text(text);
+    const Field& list = field.children().empty() ? words : field;
+    if (list.count() != 2 && list.count() != 3) return std::nullopt;
+    const std::vector<double> sides = list.numbers();
+    return list.count() == 2 ? checked_size(field, sides[0], sides[1]) : checked_size(field, sides[1], sides[0]);
+  } catch (const UsageError&) {
+    return std::nullopt;  // Such as a sensor's size in millimetres.
+  }
+}
+
+std::optional<Size> find_usual_size(const Field& holder, std::optional<Vec2> center) {
+  if (const std::optional<Size> size = find_named_sides(holder)) return size;
+  for (const std::string_view key : split(size_keys)) {
+    if (const Field* sides = holder.find(key); sides != nullptr && sides->count() == 2)
+      return in_likely_order(read_size(*sides), center);
+  }
+  // NumPy's order: rows, columns and perhaps channels.
+  if (const Field* shape = holder.find({"imageshape", "imgshape", "frameshape"}); shape && shape->count() >= 2) {
+    const std::vector<double> sides = shape->numbers();
+    return in_likely_order(checked_size(*shape, sides[1], sides[0]), center);
+  }
+  return std::nullopt;
+}
+
+// The key of the height that goes with a width's key; empty if it is not a width's.
+std::string key_of_height(const Field& width) {
+  std::string key = width.key();
+  const std::vector<std::string> words = name_words(width.name());
+  if (const std::size_t at = key.find("width"); at != std::string::npos && std::ranges::count(words, "width") > 0)
+    return key.replace(at, 5, "height");
+  if (key.ends_with('w')) return key.replace(key.size() - 1, 1, "h");
+  if (key == "nx" || (key.ends_with('x') && has_any(key, "size res"))) return key.replace(key.size() - 1, 1, "y");
+  return {};
+}
+
+// Under a name such as video_width or calib_image_size, or in a section such as `image`. Boards, sensors and windows
+// have sizes too, so it must be the only one that has the principal point near its middle.
+std::optional<Size> find_unusual_size(const Field& holder, Vec2 center) {
+  constexpr std::size_t most_settings = 500;
+  if (holder.children().size() > most_settings) return std::nullopt;
+  std::optional<Size> found;
+  for (const auto& child : holder.children()) {
+    const std::string& key = child->key();
+    if (key.empty() ||
+        has_any(key, "new out roi crop rect undist valid win view display screen board pattern target max min"))
+      continue;
+    std::optional<Size> size;
+    const std::string height_key = key_of_height(*child);
+    if (const Field* height = height_key.empty() ? nullptr : holder.find(height_key)) {
+      Field both;
+      both.set_text(child->text() + " " + height->text());
+      size = sides_in(both);
+    } else if (has_any(key, "size resolution shape dim") ||
+               is_among(key, "res wh hw image img frame video camera sensor meta metadata info settings")) {
+      size = sides_in(*child);
+      if (size) size = in_likely_order(*size, center);
+      for (std::size_t i = 0; !size && i < child->children().size() && i < most_settings; ++i) {
+        if (is_among(child->children()[i]->key(), size_keys)) size = sides_in(*child->children()[i]);
+      }
+    }
+    if (!size || offset_from_middle(center, *size) > 2 * usual_offset) continue;
+    if (found && found != size) return std::nullopt;
+    found = size;
+  }
+  return found;
+}
+
+// `unit_matrix` is the sensor's, for a lens whose focal length is one pixel.
+void set_scaled_matrix(CameraRecord& camera, const Field& blame, const Affine2& unit_matrix, double focal) {
+  camera.matrix = unit_matrix * camera_matrix(focal, focal, 0, 0);
+  const Mat2& k = camera.matrix.linear;
+  checked_matrix(blame, k.x.x, k.y.y, camera.matrix.offset.x, camera.matrix.offset.y,
+                 2 * (std::abs(k.x.y) + std::abs(k.y.x)));
 }
 
 }  // namespace
@@ -56,25 +147,18 @@ double offset_from_middle(Vec2 center, Size size) {
   return std::max(std::abs(offset.x) / size.width, std::abs(offset.y) / size.height);
 }
 
-std::optional<Size> find_size(const Field& holder, const std::string& tag, std::optional<Vec2> center) {
-  if (const std::optional<Size> size = find_named_sides(holder, tag.c_str())) return size;
-  const auto in_order = [&](Size size) {
-    const Size swapped{size.height, size.width};
-    const bool is_swapped = center && offset_from_middle(*center, swapped) <= usual_offset &&
-                            offset_from_middle(*center, size) > usual_offset;
-    return is_swapped ? swapped : size;
-  };
-  for (const char* key : {"imagesize", "imgsize", "imsize", "resolution", "imageresolution", "cameraresolution",
-                          "framesize", "imagedimension", "size", "dim", "dim1", "dims"}) {
-    if (const Field* sides = holder.find(key); sides != nullptr && sides->count() == 2)
-      return in_order(read_size(*sides));
+std::optional<Size> find_size(const Field& holder, std::optional<Vec2> center) {
+  for (const Field* level = &holder; level != nullptr; level = level->parent()) {
+    if (const std::optional<Size> size = find_usual_size(*level, center)) return size;
+    if (const std::optional<Size> size = center ? find_unusual_size(*level, *center) : std::nullopt) return size;
   }
-  // NumPy's order: rows, columns and perhaps channels.
-  if (const Field* shape = holder.find({"imageshape", "imgshape", "frameshape"}); shape && shape->count() >= 2) {
-    const std::vector<double> sides = shape->numbers();
-    return in_order(checked_size(*shape, sides[1], sides[0]));
-  }
-  return holder.parent() != nullptr ? find_size(*holder.parent(), "", center) : std::nullopt;
+  return std::nullopt;
+}
+
+Size required_size(const Field& holder) {
+  const std::optional<Size> size = find_size(holder);
+  if (!size) holder.fail("width and height are missing");
+  return *size;
 }
 
 Affine2 checked_matrix(const Field& blame, double fx, double fy, double cx, double cy, double skew) {
@@ -84,6 +168,11 @@ Affine2 checked_matrix(const Field& blame, double fx, double fy, double cx, doub
   if (fx > 100 * fy || fy > 100 * fx || std::abs(skew) > fx) blame.fail("no sensor has pixels of this shape");
   if (!(std::abs(cx) <= 1e6 && std::abs(cy) <= 1e6)) blame.fail("the principal point is impossibly far out");
   return camera_matrix(fx, fy, cx, cy, skew);
+}
+
+Affine2 checked_matrix(const Field& blame, const Affine2& matrix) {
+  return checked_matrix(blame, matrix.linear.x.x, matrix.linear.y.y, matrix.offset.x, matrix.offset.y,
+                        matrix.linear.x.y);
 }
 
 Affine2 checked_matrix(const Field& blame, std::span<const double> values) {
@@ -98,26 +187,52 @@ Affine2 read_named_matrix(const Field& holder, Keys names) {
   return checked_matrix(holder.at(*names.begin()), values);
 }
 
+bool is_camera_matrix(const Field& field) {
+  try {
+    return field.count() == 9 && read_matrix(field).offset.x >= 1;
+  } catch (const UsageError&) {
+    return false;  // Nine other values, such as a rotation.
+  }
+}
+
 Affine2 read_matrix(const Field& field) {
   const Mat3 k = matrix_of_rows(field.numbers(9), 3);
   const Affine2 matrix = checked_matrix(field, k.x.x, k.y.y, k.x.z, k.y.z, k.x.y);
-  if (!is_camera_matrix(k)) field.fail("a camera matrix reads fx s cx, 0 fy cy, 0 0 1, row by row");
+  if (!is_upper_triangle(k)) field.fail("a camera matrix reads fx s cx, 0 fy cy, 0 0 1, row by row");
   return matrix;
+}
+
+void set_polynomial_lens(CameraRecord& camera, const Field& blame, const std::string& model,
+                         std::span<const double> polynomial, const Affine2& pixel_from_sensor) {
+  if (polynomial.empty() || !(polynomial[0] > 0)) blame.fail("the polynomial's linear term must be positive");
+  const bool gives_angle = model == "angle_polynomial";
+  const double focal = gives_angle ? 1 / polynomial[0] : polynomial[0];
+  set_scaled_matrix(camera, blame, pixel_from_sensor, focal);
+  camera.lens = {model};
+  double scale = 1 / polynomial[0];
+  for (const double coefficient : polynomial.subspan(1)) {
+    if (gives_angle) scale *= focal;
+    camera.lens.coefficients.push_back(coefficient * scale);
+  }
 }
 
 void set_scaramuzza_lens(CameraRecord& camera, const Field& blame, std::span<const double> polynomial,
                          const Affine2& pixel_from_sensor) {
   const double focal = std::abs(polynomial[0]);
-  camera.matrix = pixel_from_sensor * camera_matrix(focal, focal, 0, 0);
-  const Mat2& k = camera.matrix.linear;
-  checked_matrix(blame, k.x.x, k.y.y, camera.matrix.offset.x, camera.matrix.offset.y,
-                 2 * (std::abs(k.x.y) + std::abs(k.y.x)));
+  set_scaled_matrix(camera, blame, pixel_from_sensor, focal);
   camera.lens = {"scaramuzza"};
   double scale = 1 / polynomial[0];
   for (const double coefficient : polynomial) {
     camera.lens.coefficients.push_back(coefficient * scale);
     scale *= focal;
   }
+}
+
+CameraRecord windowed(CameraRecord camera, const std::string& name, Vec2 corner, Size size) {
+  camera.name = name;
+  camera.matrix.offset = camera.matrix.offset - corner;
+  camera.size = size;
+  return camera;
 }
 
 Vec3 read_vector(const Field& field) {
@@ -137,7 +252,35 @@ Mat3 read_rotation(const Field& field) {
   return field.count() == 3 ? rotation_about(read_vector(field)) : matrix_of_rows(field.numbers(9), 3);
 }
 
+Mat3 quaternion_rotation(double w, Vec3 axis) {
+  const double sine = norm(axis);
+  return rotation_about(sine > 0 ? axis * (2 * std::atan2(sine, w) / sine) : axis);
+}
+
+bool is_pose(const Field& field) {
+  try {
+    read_pose(field);
+    return true;
+  } catch (const UsageError&) {
+    return false;
+  }
+}
+
+std::optional<Pose> find_named_pose(const Field& holder) {
+  if (const Field* pose = holder.find_among("tcamimu tcambody imutocamera camtref"); pose && is_pose(*pose))
+    return read_pose(*pose);
+  if (const Field* pose = holder.find_among("tbs tsc tbc timucam tbodycam"); pose && is_pose(*pose))
+    return inverse(read_pose(*pose));
+  return std::nullopt;
+}
+
 Pose read_pose(const Field& field) {
+  if (const Field* real_part = field.find("qw")) {
+    const auto vector = [&](const std::string& letter) {
+      return Vec3{field.at(letter + "x").number(), field.at(letter + "y").number(), field.at(letter + "z").number()};
+    };
+    return {quaternion_rotation(real_part->number(), vector("q")), vector(field.find("tx") != nullptr ? "t" : "p")};
+  }
   const std::vector<double> v = field.numbers(field.count() == 12 ? 12 : 16);
   return {matrix_of_rows(v, 4), {v[3], v[7], v[11]}};
 }
@@ -146,7 +289,7 @@ std::optional<DefinedView> read_defined_view(const Field* rectification, const F
   const bool is_square = projection.count() == 9;
   const std::vector<double> p = projection.numbers(is_square ? 9 : 12);
   const Mat3 k = matrix_of_rows(p, is_square ? 3 : 4);
-  if (k.x.x == 0 || !is_camera_matrix(k)) return std::nullopt;
+  if (k.x.x == 0 || !is_upper_triangle(k)) return std::nullopt;
 
   DefinedView view{checked_matrix(projection, k.x.x, k.y.y, k.x.z, k.y.z, k.x.y)};
   if (!is_square) view.translation = inverse(k) * Vec3{p[3], p[7], p[11]};
@@ -157,30 +300,6 @@ std::optional<DefinedView> read_defined_view(const Field* rectification, const F
     view.source_from_view = inverse(rotation);
   }
   return view;
-}
-
-std::optional<std::string> model_for_label(const Field& label) {
-  static const std::map<std::string, std::vector<std::string>> labels{
-      {"", {"plumbbob"}},
-      {"pinhole", {"none"}},
-      {"radtan",
-       {"radialtangential", "rationalpolynomial", "rational", "brownconrady", "brown", "opencv", "fullopencv"}},
-      {"fisheye", {"equidistant", "equi", "kannalabrandt", "kannalabrandt4", "kannalabrandt8", "kb4", "opencvfisheye"}},
-      {"unified", {"omni", "omnidir", "mei"}},
-      {"extended_unified", {"eucm", "extendedunified"}},
-      {"double_sphere", {"ds", "doublesphere"}}};
-  const std::string word = simplified(label.text());
-  for (const auto& [model, words] : labels) {
-    if (std::count(words.begin(), words.end(), word) > 0) return model;
-  }
-  // The names in our own camera files.
-  if (is_lens_model(word)) return word;
-  if (is_lens_model(label.text())) return label.text();
-  return std::nullopt;
-}
-
-void fail_unknown_model(const Field& label) {
-  label.fail("the lens model '" + printable(label.text()) + "' is not supported");
 }
 
 }  // namespace undistort

@@ -56,4 +56,8 @@ inline Vec3 second_camera_position(const Calibration& calibration, std::size_t s
       .translation;
 }
 
+inline void expect_second_camera_at(const std::string& text, Vec3 position) {
+  EXPECT_LT(norm(second_camera_position(parsed(text)) - position), 1e-12) << text;
+}
+
 }  // namespace undistort::test

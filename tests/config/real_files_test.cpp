@@ -8,11 +8,14 @@ namespace {
 std::filesystem::path real_calibration(const std::string& name) { return shared_path("calibrations") / name; }
 
 TEST(RealFiles, EveryCameraReadsAndGivesASoundCrop) {
-  SKIP_WITHOUT_SHARED("calibrations");
+  SKIP_WITHOUT_SHARED("more-calibrations");
   int files = 0;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(shared_path("calibrations"))) {
-    const std::filesystem::path& path = entry.path();
-    if (entry.is_directory() || path.extension() == ".md" || path.stem() == "stereo-14coef-extrinsics") continue;
+  std::vector<std::filesystem::path> paths;
+  for (const char* folder : {"calibrations", "more-calibrations"})
+    std::ranges::copy(std::filesystem::recursive_directory_iterator(shared_path(folder)), std::back_inserter(paths));
+  for (const std::filesystem::path& path : paths) {
+    if (std::filesystem::is_directory(path) || path.extension() == ".md" || path.stem() == "stereo-14coef-extrinsics")
+      continue;
     SCOPED_TRACE(path);
     ++files;
     const Calibration calibration = read_calibration({&path, 1});
@@ -34,7 +37,7 @@ TEST(RealFiles, EveryCameraReadsAndGivesASoundCrop) {
       }
     }
   }
-  EXPECT_GE(files, 60);
+  EXPECT_GE(files, 76);
 }
 
 TEST(RealFiles, MetashapeAgreesWithItsOwnExportForOpenCv) {
@@ -64,6 +67,31 @@ TEST(RealFiles, KittisPosesAgreeWithItsRectifiedBaseline) {
   const double own = Rig(settings).eye({}).view.translation.x;
   settings.view.framing = Framing::crop;
   EXPECT_NEAR(Rig(settings).eye({}).view.translation.x, own, 1e-4);
+}
+
+struct KnownPair {
+  const char* file;
+  const char* cameras;
+  Vec3 second_position;  // From the maker's description of the device.
+  double tolerance;
+};
+
+TEST(RealFiles, PairsHaveTheirKnownGeometry) {
+  SKIP_WITHOUT_SHARED("more-calibrations");
+  for (const KnownPair& pair : std::vector<KnownPair>{
+           {"calibrations/kitti/calib_cam_to_cam.txt", "02,03", {0.5327, 0, 0}, 0.01},
+           {"calibrations/basalt/t265-kb4.json", "0,1", {0.064, 0, 0}, 0.002},
+           {"calibrations/basalt/tumvi-512-eucm.json", "0,1", {0.101, 0, 0}, 0.003},
+           {"calibrations/kalibr/pinhole-equi-stereo-imucam-hilti.yaml", "1,0", {0.108, 0, 0}, 0.003},
+           {"more-calibrations/okvis-euroc.yaml", "0,1", {0.110, 0, 0}, 0.002},
+           {"more-calibrations/zed-sn1010.conf", "left-hd,right-hd", {120, 0, 0}, 1},
+           {"more-calibrations/k4a.json", "depth,color", {0.032, 0, 0}, 0.006}}) {
+    const std::filesystem::path path = shared_path(pair.file);
+    const std::vector<ChosenCamera> two =
+        choose_cameras(read_calibration({&path, 1}), {.camera = pair.cameras, .stereo = Stereo::left});
+    const Vec3 position = second_camera_position({.cameras = {two[0].record, two[1].record}});
+    EXPECT_LT(norm(position - pair.second_position), pair.tolerance) << path;
+  }
 }
 
 TEST(RealFiles, DivergedProjectionMatricesAreRefused) {

@@ -44,7 +44,7 @@ TEST(Parsers, DamageIsReportedWithItsLine) {
   EXPECT_THAT(refusal_of("<a>\n<b></a>"), HasSubstr("cal: line 2"));
   EXPECT_THAT(refusal_of("{\"a\":\n[1, 2"), HasSubstr("line 2"));
   EXPECT_THAT(refusal_of(" \n"), HasSubstr("empty"));
-  EXPECT_THAT(refusal_of("\x80\x04}q"), HasSubstr("numpy.savez"));
+  EXPECT_THAT(refusal_of("\x80\x04}q"), HasSubstr("pickle"));
   EXPECT_THAT(refusal_of("\x1F\x8B\x08"), HasSubstr("gunzip"));
   EXPECT_THAT(refusal_of("data: \xFF\xFF\xFF\xFF"), HasSubstr("not a calibration"));
   EXPECT_THAT(refusal_of("Dear diary"), HasSubstr("not a calibration"));

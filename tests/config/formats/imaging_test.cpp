@@ -16,21 +16,35 @@ TEST(NerfstudioFiles, PixelCentresAndModels) {
   expect_vga_camera(
       "{" + values + R"("camera_model": "FISHEYE624", "distortion_params": [0.1, 0, 0, 0, 0, 0, 0.01, 0, 0, 0, 0, 0]})",
       {"fisheye624", {0.1, 0, 0, 0, 0, 0, 0.01}});
+  expect_vga_camera("{" + values + R"("distortion_model": "equidistant"})", {"fisheye", {-0.2}});
+  EXPECT_THAT(refusal_of("{" + values + R"("ftheta_p1": 0.001})"), HasSubstr("ftheta_p1: this model"));
   // k4 multiplies r^8.
   EXPECT_NEAR(chosen_from("{" + values + R"("k4": 0.5})").camera.project({1, 0, 1}).x, 325 + 400 * 1.3, 1e-9);
 }
 
 TEST(NerfstudioFiles, FramesWithTheirOwnCameras) {
-  const std::string file = R"({"w": 640, "h": 480, "fl_x": 100, "frames": [{"file_path": "images/a.png"},
+  const std::string file = R"({"w": 640, "h": 480, "frames": [{"file_path": "images/a.png", "fl_x": 100},
       {"file_path": "images/b.png", "fl_x": 400, "fl_y": 410, "cx": 325.5, "cy": 236.5}]})";
   EXPECT_THAT(refusal_of(file), HasSubstr("images/b.png"));
   expect_vga_camera(file, {}, {.camera = "b.png"});
 }
 
+TEST(NerfstudioFiles, TheTopOfTheFileOutranksAFrame) {
+  const std::string file = R"({"w": 640, "fl_x": 400, "fl_y": 410, "cx": 325.5, "k1": -0.2,
+      "frames": [{"file_path": "a", "h": 480, "cy": 236.5, "fl_x": 100, "k2": 0.3}]})";
+  expect_vga_camera(file, {"radtan", {-0.2}});
+  EXPECT_THAT(chosen_from(file).record.notes, ElementsAre(HasSubstr("its fl_x")));
+  expect_vga_camera(replaced(file, R"("k1": -0.2,)", ""), {"radtan", {0, 0.3}});
+}
+
+TEST(NerfstudioFiles, FramesMakeAPair) {
+  const std::string frame = R"({"transform_matrix": [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]})";
+  expect_second_camera_at(R"({"camera_angle_x": 1, "frames": [)" + frame + ", " +
+                              replaced(frame, "0], [0, 1, 0, 0]", "7], [0, 1, 0, 1]") + "]}",
+                          {7, -1, 0});
+}
+
 TEST(NerfstudioFiles, NoValueIsPassedOver) {
-  expect_vga_camera(R"({"w": 640, "h": 400, "fl_x": 400, "fl_y": 410, "cx": 325.5, "cy": 236.5,
-      "frames": [{"file_path": "a", "h": 480}]})",
-                    {});
   EXPECT_THAT(refusal_of(R"({"camera_angle_x": 0.9, "cx": 150})"), HasSubstr("needs w and h"));
 }
 

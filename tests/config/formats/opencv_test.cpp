@@ -77,8 +77,20 @@ TEST(OpenCvFiles, NoNamedTermIsDropped) {
   const std::string head = "w: 640\nh: 480\nfx: 400\nfy: 410\ncx: 325\ncy: 236\nk1: 0.1\n";
   EXPECT_EQ(chosen_from(head + "skew: 2").camera.matrix().linear.x.y, 2);
   EXPECT_THAT(refusal_of(head + "k0: 0.1\nmodel: fisheye"), HasSubstr("k0: OpenCV has no such"));
-  EXPECT_THAT(refusal_of(head + "p1: 0.1\nmodel: fisheye"), HasSubstr("p1: OpenCV's fisheye"));
+  EXPECT_THAT(refusal_of(head + "p1: 0.1\nmodel: fisheye"), HasSubstr("model: the coefficients are not those"));
   EXPECT_THAT(refusal_of(head + "k4: 0.1\np1: 0\np2: 0"), HasSubstr("suggests a fisheye"));
+}
+
+TEST(OpenCvFiles, APoseMayBeCalledTheCameraMatrix) {
+  expect_vga_camera("size: [640, 480]\nCameraMatrix: [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0]\nIntrinsics: " + json_matrix +
+                    "\nDistortion: " + json_terms);
+}
+
+TEST(OpenCvFiles, TermsInSeparateLists) {
+  const std::string head = "size: [640, 480]\nK: " + json_matrix;
+  expect_vga_camera(head + "\ndistortion: {radial: [-0.2, 0.05, 0], tangential: [0.002, -0.001]}");
+  EXPECT_THAT(refusal_of(head + "\ndistortion: {outward: [-0.2, 0.05, 0], sideways: [0.002, -0.001]}"),
+              HasSubstr("expected a list"));
 }
 
 TEST(OpenCvFiles, ModelLabels) {
