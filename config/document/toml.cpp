@@ -52,8 +52,9 @@ std::string parse_toml(std::string_view text, Field& root) {
 
 bool parse_ini(std::string_view text, Field& root) {
   Field* section = &root;
-  for (const std::string_view line : content_lines(text, "#")) {
-    if (line.starts_with(';')) continue;
+  for (const std::string_view whole_line : content_lines(text, "#")) {
+    const std::string_view line = without_blanks(whole_line.substr(0, whole_line.find("//")));
+    if (line.empty() || line.starts_with(';')) continue;
     if (std::ranges::count(line, '[') != std::ranges::count(line, ']')) return false;
     if (const std::size_t equals = line.find('='); equals != std::string_view::npos) {
       std::string value(without_blanks(line.substr(equals + 1)));

@@ -1,7 +1,8 @@
 #include "config/formats/lens_label.h"
 
+#include <spdlog/fmt/fmt.h>
+
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "config/document/text.h"
@@ -9,6 +10,9 @@
 
 namespace undistort {
 namespace {
+
+constexpr std::size_t longest_label = 200;
+constexpr std::string_view fisheye_words = "fisheye equidistant kannala equisolid orthographic omnidir ftheta";
 
 std::optional<std::string> model_for_word(std::string_view word, int most_affixes = 4) {
   static const std::map<std::string_view, std::string_view> labels{
@@ -42,7 +46,8 @@ std::optional<std::string> model_for_word(std::string_view word, int most_affixe
 // Devices that number their models. Another key of the same camera tells which device it is.
 std::optional<std::string> model_for_device_label(const Field& label) {
   const Field& camera = *label.parent();
-  const std::string word = simplified(label.text());
+  const std::optional<double> number = parse_number(label.text());
+  const std::string word = number ? fmt::format("{}", *number) : simplified(label.text());
   if (camera.find("ppx") != nullptr && is_among(label.key(), "model distortionmodel distortion")) {
     if (word == "0") return "pinhole";
     if (is_among(word, "1 2 4")) return "radtan";
@@ -72,8 +77,9 @@ LabelRank rank_of_label(const Field& label) {
     return has_any(name, "dist projection intrinsic") && !has_any(name, "distance undist reprojection error");
   };
   const bool is_kind = has_any(key, "model type kind");
-  if (is_of_lens(key) && (is_kind || (is_among(key, "distortion projection") && label.count() < 4 &&
-                                      !parse_number(label.text()) && !label.text().starts_with('[')))) {
+  if (is_of_lens(key) && (is_kind || key.ends_with("mode") ||
+                          (is_among(key, "distortion projection") && label.count() < 4 && !parse_number(label.text()) &&
+                           !label.text().starts_with('[')))) {
     return has_any(key, "dist") ? LabelRank::distortion : LabelRank::camera;
   }
   if (is_among(key, "model type name kind") && has_any(holder.key(), "distortion coef")) return LabelRank::distortion;
@@ -117,6 +123,23 @@ bool is_fisheye_flag(const Field& field) {
   });
 }
 
+// Sets `hint` to a value that speaks of a fisheye. False if the section holds a camera, whose own words those are.
+bool find_hint(const Field& section, const Field*& hint, int& budget) {
+  if (section.children().empty()) {
+    const bool is_switched_on =
+        has_any(section.key(), fisheye_words) && is_among(simplified(section.text()), "1 true yes on");
+    if (is_switched_on || has_any(simplified(section.text().substr(0, longest_label)), fisheye_words)) hint = &section;
+  }
+  for (const auto& child : section.children()) {
+    if (is_among(child->key(), "fx k mtx matrix cameramatrix intrinsics intrinsic intrinsicmatrix focallength"))
+      return false;
+    if (child->name().empty() && child->children().empty() && parse_number(child->text())) break;
+    if (--budget < 0) break;
+    if (!find_hint(*child, hint, budget)) return false;
+  }
+  return true;
+}
+
 class ClaimSearch {
  public:
   // Returns whether anything has been found that ends the search.
@@ -127,22 +150,27 @@ class ClaimSearch {
     return !claim_.model.empty() || claim_.unknown != nullptr;
   }
 
-  // Such as `metadata: {lens: fisheye}`, but not the sections of other cameras or sensors.
+  // A section such as `metadata: {lens: fisheye}` speaks for the camera. What any other says is only a hint, as it may
+  // be about another sensor.
   void look_at_sections(const Field& holder) {
-    constexpr std::size_t most_settings = 200;
+    // Results and corner lists are far longer than settings.
+    constexpr int most_settings = 500;
     if (holder.children().size() > most_settings) return;
     for (const auto& child : holder.children()) {
+      int budget = most_settings;
+      const Field* hint = nullptr;
+      if (child->is_group() || !find_hint(*child, hint, budget)) continue;
+      if (hint != nullptr) claim_.fisheye_hint = hint;
       if (is_among(child->key(),
-                   "meta metadata info camerainfo camera lens model cameramodel lensmodel projection "
-                   "calibration settings config options flags") &&
-          child->find({"fx", "k", "cameramatrix", "intrinsics"}) == nullptr) {
+                   "meta metadata info camerainfo lensinfo camera lens model cameramodel lensmodel projection "
+                   "calibration settings config options flags")) {
         look_at_children(*child);
       }
     }
   }
 
   void note_name(const Field& field) {
-    if (has_any(field.key(), "fisheye equidistant kannala")) claim_.fisheye_hint = &field;
+    if (has_any(field.key(), fisheye_words)) claim_.fisheye_hint = &field;
     // A camera may be called `fisheye`, but only a model has this name.
     if (field.key().starts_with("kannalabrandt") && claim_.model.empty()) offer(field, "fisheye", LabelRank::vague);
   }
@@ -158,11 +186,9 @@ class ClaimSearch {
  private:
   void look_at(const Field& field) {
     if (is_fisheye_flag(field)) return offer(field, field.is_true() ? "fisheye" : "radtan", LabelRank::camera);
-    constexpr std::size_t longest_label = 200;
     if (field.text().size() > longest_label) return;
     const LabelRank rank = rank_of_label(field);
     const std::string word = simplified(field.text());
-    if (has_any(word, "fisheye equidistant kannala")) claim_.fisheye_hint = &field;
     if (rank == LabelRank::other &&
         (parse_number(field.text()) || has_any(field.key(), "name label id topic path file dir")))
       return;
@@ -179,7 +205,7 @@ class ClaimSearch {
       if (rank == LabelRank::distortion && word != "pinhole") offer(field, *model, rank);
     } else if (!model->empty() &&
                (rank <= LabelRank::camera ||
-                has_any(word, "fisheye equi kannala kb radtan tangential conrady rational sphere eucm unified"))) {
+                has_any(word, "fisheye equi kannala kb4 kb8 radtan tangential conrady rational sphere eucm unified"))) {
       // Elsewhere, words such as `opencv` and `standard` need not speak of the model.
       offer(field, *model, rank);
     }

@@ -179,7 +179,9 @@ void read_opencv_lens(const Field& holder, const Field* matrix, CameraRecord& ca
   // A camera whose keys are tagged may share its coefficients with the file, and a section for K may hold them.
   const Field* source = &holder;
   if (!has_distortion(holder) && matrix != nullptr && has_distortion(*matrix)) source = matrix;
-  if (!has_distortion(*source) && holder.is_group() && has_distortion(*holder.parent())) source = holder.parent();
+  if (!has_distortion(*source) && holder.is_group() &&
+      holder.parent()->find({"fx", "k", "mtx", "cameramatrix"}) == nullptr && has_distortion(*holder.parent()))
+    source = holder.parent();
   const Field* list = find_distortion(*source);
   const Field& named = list != nullptr ? *list : *source;
 

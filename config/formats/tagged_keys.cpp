@@ -181,8 +181,9 @@ void group_cameras(Field& holder) {
     const std::string words = tag->before + tag->after;
     if (tags.emplace(words, std::move(*tag)).second) order.push_back(words);
   }
+  const bool has_own_camera = holder.find_among(matrix_keys) != nullptr || holder.find("fx") != nullptr;
   // Beside other cameras, `Camera.fx` is their rectified view.
-  if (tags.size() > 1 || holder.find_among(matrix_keys) != nullptr) {
+  if (tags.size() > 1 || has_own_camera) {
     std::erase_if(tags, [](const auto& tag) { return is_filler(tag.first); });
     std::erase_if(order, is_filler);
   }
@@ -192,6 +193,18 @@ void group_cameras(Field& holder) {
     if (!child->is_group() && !is_among(child->key(), matrix_keys)) add_to_its_camera(*child, tags);
   }
 
+  // Beside a whole camera, a matrix without coefficients is more likely a homography or the like.
+  const auto is_whole = [&](const std::string& words) {
+    return std::ranges::any_of(tags.at(words).members, [](const auto& member) {
+      return is_among(member.second, distortion_keys) || is_among(member.second, "k1 d1 alpha") ||
+             has_any(member.second, "dist coef radial");
+    });
+  };
+  if (has_own_camera || std::ranges::any_of(order, is_whole)) {
+    std::erase_if(order, [&](const std::string& words) {
+      return !is_whole(words) && !parse_number(words) && !is_among(words, short_tags);
+    });
+  }
   std::ranges::stable_sort(order, {}, tag_order);
   std::vector<Field::Move> moves;
   for (const std::string& words : order) {

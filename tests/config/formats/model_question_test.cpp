@@ -41,6 +41,9 @@ TEST(ModelLabels, ThoseInDoubtAreAskedAbout) {
   expect_question(mild_padded + "model: equisolid", "'equisolid'");
   expect_question(mild_padded + "lens_type: wide", "'wide'");
   expect_question(mild_padded + "camera_type: 2", "camera_type: the lens model '2'");
+  for (const char* remark :
+       {"hardware: {optics: {kind: fisheye}}", "tags: [fisheye]", "equidistant: true", "mapping: equisolid"})
+    expect_question(mild_padded + remark, "speaks of a fisheye");
   expect_question(mild_padded + "distortion_model: none", "not those of that model");
   expect_question(mild_padded + "model: fisheye\ncamera_type: radtan", "name different models");
   expect_question(mild_padded + "frame_id: camera_fisheye1_optical_frame", "frame_id speaks of a fisheye");
@@ -55,6 +58,11 @@ TEST(ModelLabels, EachCameraHasItsOwn) {
                            "a_model: fisheye";
   expect_vga_camera(pair, mild_fisheye, {.camera = "a"});
   expect_vga_camera(pair, mild_radtan, {.camera = "b"});
+}
+
+TEST(ModelLabels, ANeighboursLabelIsNoHint) {
+  const std::string camera = "{" + replaced(mild_padded, "\n", ", ");
+  expect_vga_camera("a: " + camera + "}\nb: " + camera + "model: fisheye}", mild_radtan, {.camera = "a"});
 }
 
 TEST(ModelLabels, AreAskedAboutInOtherFormatsToo) {

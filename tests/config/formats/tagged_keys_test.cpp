@@ -44,7 +44,7 @@ const std::string tagged_terms = "[-0.2, 0.05, 0.002, -0.001, 0]";
 const std::string other_matrix = "[500, 0, 320, 0, 500, 240, 0, 0, 1]";
 
 TEST(TaggedKeys, AMatrixForTheOutputIsNoCamera) {
-  for (const char* key : {"new_camera_matrix", "K_rect", "optimal_mtx"})
+  for (const char* key : {"new_camera_matrix", "K_rect", "optimal_mtx", "homography_matrix"})
     expect_vga_camera("size: [640, 480]\nK: " + tagged_matrix + "\nD: " + tagged_terms + "\n" + key + ": " +
                       other_matrix);
 }
