@@ -15,6 +15,7 @@ constexpr std::string_view nerfstudio_fixing_keys = "k1 k2 k3 p1 p2 distortionpa
 struct FrameValues {
   const Field& frame;
   const Field& shared;
+  const Field* fisheye_label;  // Converters may keep the model under a key of their own.
 
   const Field* find(std::string_view key) const {
     const bool is_term = is_among(key, nerfstudio_term_keys);
@@ -30,6 +31,8 @@ struct FrameValues {
   // The first of the frame's own values that the file's replaces with another.
   const Field* outranked() const {
     for (const auto& own : frame.children()) {
+      if (own->key() == "cameramodel" && !own->text().empty() && find("cameramodel")->text() != own->text())
+        return own.get();
       if (!is_among(own->key(), "flx fly cx cy w h") && !is_among(own->key(), nerfstudio_term_keys)) continue;
       const Field* used = find(own->key());
       if (own->count() > 0 && own->numbers() != (used != nullptr ? used->numbers() : std::vector<double>(own->count())))
@@ -46,11 +49,7 @@ struct FrameValues {
 
 LensSpec read_nerfstudio_lens(const FrameValues& values, CameraRecord& camera) {
   const Field* label = values.find("cameramodel");
-  if (label == nullptr) {
-    // Converters keep the model under a key of their own.
-    const ModelClaim claim = find_model_claim(values.shared, {});
-    if (claim.model == "fisheye" && claim.label->key().find("fisheye") == std::string::npos) label = claim.label;
-  }
+  if (label == nullptr) label = values.fisheye_label;
   const Field* flag = values.find("isfisheye");
   if (flag == nullptr) flag = values.find("fisheye");
   const std::string model = label != nullptr ? simplified(label->text()) : "opencv";
@@ -137,16 +136,20 @@ CameraRecord read_nerfstudio_camera(const FrameValues& values, const Field& blam
 Cameras read_nerfstudio(const Field& root) {
   const Keys focal_keys{"flx", "cameraanglex"};
   const Field* shared_focal = root.find(focal_keys);
+  if (shared_focal == nullptr && root.find("frames") == nullptr) return {};
+  const ModelClaim claim = find_model_claim(root, {});
+  const Field* label = claim.model == "fisheye" && model_for_label(*claim.label) == "fisheye" ? claim.label : nullptr;
   Cameras cameras;
   if (const Field* frames = root.find("frames")) {
     for (const auto& frame : frames->children()) {
       const Field* own_focal = frame->find(focal_keys);
       if (own_focal == nullptr && shared_focal == nullptr) continue;
-      cameras.push_back(read_nerfstudio_camera({*frame, root}, own_focal != nullptr ? *own_focal : *shared_focal));
+      cameras.push_back(
+          read_nerfstudio_camera({*frame, root, label}, own_focal != nullptr ? *own_focal : *shared_focal));
     }
   }
   if (cameras.empty() && shared_focal != nullptr)
-    cameras.push_back(read_nerfstudio_camera({root, root}, *shared_focal));
+    cameras.push_back(read_nerfstudio_camera({root, root, label}, *shared_focal));
   return cameras;
 }
 

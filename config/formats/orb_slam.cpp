@@ -57,7 +57,8 @@ Cameras read_orb_slam(const Field& root) {
     // Plain files with camera_fx may keep their coefficients under any name.
     const Field* focal = root.find(simplified(name) + "fx");
     if (focal != nullptr &&
-        (root.find({"cameratype", simplified(name) + "k1"}) != nullptr || focal->name().ends_with(".fx")))
+        (root.find(simplified(name) + "k1") != nullptr ||
+         (find_distortion(root) == nullptr && (root.find("cameratype") != nullptr || focal->name().ends_with(".fx")))))
       cameras.push_back(read_orb_slam_camera(root, name));
   }
   if (cameras.empty()) return cameras;

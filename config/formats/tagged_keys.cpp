@@ -18,10 +18,10 @@ using NameWords = std::vector<std::string>;
 
 // Tags that need no separator, as in `mtxl`. Cameras are counted in this order, after those with numbers.
 constexpr std::string_view short_tags = "left right l r rgb color depth ir";
-constexpr std::string_view focal_keys = "fx fu fc focallength";
+constexpr std::string_view focal_stems = "fx fu fc focallength";
 constexpr std::size_t most_name_words = 10;
 
-std::string joined(std::span<const std::string> words) { return fmt::format("{}", fmt::join(words, "")); }
+std::string glued_words(std::span<const std::string> words) { return fmt::format("{}", fmt::join(words, "")); }
 
 bool is_filler(std::string_view word) { return word == "cam" || word == "camera"; }
 
@@ -62,7 +62,7 @@ struct CameraTag {
 };
 
 bool holds_matrix(const Field& field, std::string_view stem) {
-  if (is_among(stem, focal_keys)) return field.count() == (stem == "fc" ? 2 : 1);
+  if (is_among(stem, focal_stems)) return field.count() == (stem == "fc" ? 2 : 1);
   if (!is_among(stem, matrix_keys)) return false;
   // A damaged matrix counts too, so that it is reported; a rotation or a homography does not.
   return field.find("fx") != nullptr || is_camera_matrix(field) || (stem.size() < 4 && field.count() == 9);
@@ -73,11 +73,11 @@ std::optional<CameraTag> find_tag(const Field& field) {
   for (const bool keeps_fillers : {false, true}) {
     const NameWords all = tag_words(field, keeps_fillers);
     const std::span words(all);
-    if (is_among(joined(words), matrix_keys)) return std::nullopt;
+    if (is_among(glued_words(words), matrix_keys)) return std::nullopt;
     for (std::size_t length = std::min<std::size_t>(words.size(), 3); length > 0; --length) {
       for (std::size_t first = 0; first + length <= words.size() && length < words.size(); ++first) {
-        if (!holds_matrix(field, joined(words.subspan(first, length)))) continue;
-        CameraTag tag{joined(words.first(first)), joined(words.subspan(first + length))};
+        if (!holds_matrix(field, glued_words(words.subspan(first, length)))) continue;
+        CameraTag tag{glued_words(words.first(first)), glued_words(words.subspan(first + length))};
         tag.name = tag.before + tag.after;
         if (is_derived_name(field.name()) || is_among(tag.name, "x y mm px")) return std::nullopt;
         // OpenCV counts M1 and M2 from 1, which as names would shadow the indices.
@@ -103,7 +103,7 @@ void add_to_its_camera(const Field& field, CameraTags& tags) {
     const std::span words(all);
     // k1 and p2 are coefficients; K1 and P2 are matrices.
     if (words.size() == 2 && words[0].size() == 1 && parse_number(words[1]) && field.count() == 1 &&
-        field.key() == joined(words))
+        field.key() == glued_words(words))
       return;
     CameraTag* best = nullptr;
     std::string best_key;
@@ -117,9 +117,9 @@ void add_to_its_camera(const Field& field, CameraTags& tags) {
     };
     for (std::size_t first = 0; first < words.size(); ++first) {
       for (std::size_t end = first + 1; end <= words.size(); ++end) {
-        const std::string before = joined(words.first(first));
-        const std::string middle = joined(words.subspan(first, end - first));
-        const std::string after = joined(words.subspan(end));
+        const std::string before = glued_words(words.first(first));
+        const std::string middle = glued_words(words.subspan(first, end - first));
+        const std::string after = glued_words(words.subspan(end));
         consider(before, middle, after, false);
         if (!before.empty() && !after.empty()) consider(middle, before + after, "", true);  // image_left_width
       }
