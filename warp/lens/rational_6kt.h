@@ -23,6 +23,13 @@ class Rational6ktLens final : public LensOf<Rational6ktLens> {
     return pinhole_.unproject(distortion_.undistort(point - center_) + center_);
   }
 
+  // The axis lies beside the centre of distortion, so its gain is not quite 1.
+  Vec2 central_gain() const override {
+    constexpr double step = 1e-5;
+    const auto slope = [&](Vec2 d) { return (project({d.x, d.y, 1}) - project({-d.x, -d.y, 1})) * (0.5 / step); };
+    return {slope({step, 0}).x, slope({0, step}).y};
+  }
+
  private:
   PinholeLens pinhole_;
   BrownDistortion distortion_;
