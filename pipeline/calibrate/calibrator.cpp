@@ -93,14 +93,21 @@ CalibrateReport calibrate(const CalibrateSettings& settings, const CalibrateCont
   }
   report.text = settings.json ? report_json(findings) : report_text(findings);
   report.refusal = findings.refusal;
-  if (picture) {
-    picture->write(encode_still(settings.picture, view_of(report_picture(findings))));
-    picture->commit();
+  std::vector<FinishedOutput> finished;
+  if (report.refusal.empty()) {
+    const std::vector<std::string> contents = file_contents(findings, settings);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      outputs[i].write(contents[i]);
+      finished.push_back(finished_output(outputs[i]));
+    }
   }
-  if (!report.refusal.empty()) return report;
-  const std::vector<std::string> contents = file_contents(findings, settings);
-  for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i].write(contents[i]);
-  for (OutputFile& output : outputs) output.commit();
+  if (picture) {
+    finished.push_back({picture->path(), [&] {
+                          picture->write(encode_still(settings.picture, view_of(report_picture(findings))));
+                          picture->commit();
+                        }});
+  }
+  commit_outputs(finished);
   return report;
 }
 

@@ -132,7 +132,7 @@ TEST_F(DiskCalls, AReadErrorFailsTheFileAndKeepsItsEarlierOutput) {
   ffmpeg("-f lavfi -i testsrc2=s=160x120 -frames:v 100 in/a.y4m");
   finish(job);
   const std::string whole = content("out/a.y4m");
-  const std::string fault = "read:error=EIO:when=4+";
+  const std::string fault = "read:error=EIO:when=8+";
   EXPECT_EQ(run_with_fault("in/a.y4m", fault, batch + " --redo").exit_code, 3);
   EXPECT_EQ(report().at(0)["status"], "failed");
   EXPECT_TRUE(content("out/a.y4m") == whole);
