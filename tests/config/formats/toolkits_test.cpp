@@ -199,6 +199,7 @@ TEST(MatlabFiles, CountFromOneAndListRowsFirst) {
       R"({"ImageSize": [480, 640], "RadialDistortion": [-0.2, 0.05, 0.01], "TangentialDistortion": [0.002, -0.001], )";
   const std::string older = terms + R"("IntrinsicMatrix": [[400, 0, 0], [0, 410, 0], [326, 237, 1]]})";
   expect_vga_camera(older, five_term_lens);
+  EXPECT_THAT(refusal_of(replaced(older, "410, 0]", "410]")), HasSubstr("IntrinsicMatrix: expected 9 numbers"));
   expect_vga_camera(terms + R"("K": [[400, 0, 326], [0, 410, 237], [0, 0, 1]], "Intrinsics": )" + older + "}",
                     five_term_lens);
   expect_vga_camera(terms + R"("FocalLength": [400, 410], "PrincipalPoint": [326, 237]})", five_term_lens);
