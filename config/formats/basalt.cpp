@@ -25,7 +25,8 @@ CameraRecord read_basalt_camera(const Field& entry) {
   if (model == models.end()) fail_unknown_model(entry.at("camera_type"));
 
   const Field& values = entry.at("intrinsics");
-  CameraRecord camera{.lens = {model->second.lens}, .matrix = read_named_matrix(values)};
+  CameraRecord camera{.matrix = read_named_matrix(values)};
+  camera.lens = {model->second.lens};
   for (const std::string_view key : model->second.keys) camera.lens.coefficients.push_back(values.at(key).number());
   if (model->first == "ucm") camera.lens.coefficients.push_back(1);
   camera.lens.max_angle = std::atan(std::max(0.0, values.number_or("rpmax", 0)));

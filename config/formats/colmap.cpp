@@ -54,7 +54,8 @@ CameraRecord read_colmap_line(std::string_view line) {
 
   const Field& field = root.add(label.name(), line);
   const std::vector<double> v = field.numbers(2 + model->parameter_count());
-  CameraRecord camera{.name = id, .lens = {std::string(model->lens)}, .size = checked_size(field, v[0], v[1])};
+  CameraRecord camera{.name = id, .size = checked_size(field, v[0], v[1])};
+  camera.lens = {std::string(model->lens)};
   if (model->focal_count == 0) {
     camera.matrix = checked_matrix(field, v[2] / radians(360), v[3] / radians(180), v[2] / 2, v[3] / 2);
   } else {

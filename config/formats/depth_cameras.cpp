@@ -75,11 +75,10 @@ CameraRecord read_kinect_camera(const Field& holder) {
   const double radius = holder.number_or("metricradius", 0);
   constexpr double default_radius = 1.7;  // The SDK's.
   CameraRecord camera{.name = holder.word("purpose").ends_with("depth") ? "depth" : "color",
-                      .lens = {"radtan",
-                               {v[4], v[5], v[13], v[12], v[6], v[7], v[8], v[9]},
-                               std::atan(radius > 1e-4 ? radius : default_radius)},
                       .matrix = checked_matrix(values, k),
                       .size = size};
+  camera.lens = {
+      "radtan", {v[4], v[5], v[13], v[12], v[6], v[7], v[8], v[9]}, std::atan(radius > 1e-4 ? radius : default_radius)};
   if (const std::string model = intrinsics.word("modeltype"); model.ends_with("rational6kt")) {
     camera.lens.model = "rational_6kt";
     camera.lens.coefficients.insert(camera.lens.coefficients.end(), {v[10], v[11]});

@@ -23,12 +23,12 @@ Cameras read_dso(std::string_view text) {
   const Field& parameters = root.add("line 1", numbers);
   const bool has_four = is_among(label, "radtan equidistant kannalabrandt") || count == 8;
   const std::vector<double> v = parameters.numbers(has_four ? 8 : 5);
-  CameraRecord camera{.lens = {label == "pinhole"                             ? "pinhole"
-                               : !has_four                                    ? "fov"
-                               : is_among(label, "equidistant kannalabrandt") ? "fisheye"
-                                                                              : "radtan",
-                               {v.begin() + 4, v.end()}},
-                      .size = read_size(root.add("line 2", lines[1]))};
+  CameraRecord camera{.size = read_size(root.add("line 2", lines[1]))};
+  camera.lens = {label == "pinhole"                             ? "pinhole"
+                 : !has_four                                    ? "fov"
+                 : is_among(label, "equidistant kannalabrandt") ? "fisheye"
+                                                                : "radtan",
+                 {v.begin() + 4, v.end()}};
   Affine2 k = camera_matrix(v[0], v[1], v[2], v[3]);
   if (v[2] < 1 && v[3] < 1) k = from_shares(k, *camera.size);
   camera.matrix = checked_matrix(parameters, k);

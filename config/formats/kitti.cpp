@@ -10,10 +10,8 @@ Cameras read_kitti(const Field& root) {
     const Field* matrix = root.find("k" + id);
     // Plain files have a K_01 too.
     if (matrix == nullptr || root.find({"s" + id, "calibtime"}) == nullptr) continue;
-    CameraRecord camera{.name = id,
-                        .lens = {"radtan", root.at("D_" + id).numbers(5)},
-                        .matrix = read_matrix(*matrix),
-                        .size = read_size(root.at("S_" + id))};
+    CameraRecord camera{.name = id, .matrix = read_matrix(*matrix), .size = read_size(root.at("S_" + id))};
+    camera.lens = {"radtan", root.at("D_" + id).numbers(5)};
     if (const Field* rotation = root.find("r" + id)) {
       camera.camera_from_rig = Pose{read_rotation(*rotation), read_vector(root.at("T_" + id))};
     }

@@ -46,7 +46,6 @@ CameraRecord read_matlab_pinhole(const Field& holder) {
   const Field* tangential = holder.find("tangentialdistortion");
   const std::vector<double> p = tangential != nullptr ? tangential->numbers(2) : std::vector{0.0, 0.0};
   k.insert(k.begin() + 2, p.begin(), p.end());
-  // Read first: if this threw inside the braces, GCC 12 would destroy the lens twice.
   const Affine2 matrix = read_matlab_matrix(holder);
   return {.lens = {"radtan", k}, .matrix = matrix};
 }

@@ -8,7 +8,8 @@
 #include "config/document/field.h"
 
 // A reader for each format. It returns no cameras for a file of another format, and throws UsageError for a damaged
-// file of its own.
+// file of its own. Read what may throw before, or outside, braces that hold `.lens = {...}`: GCC 12 destroys such a
+// member twice if a later initialiser throws.
 
 namespace undistort {
 

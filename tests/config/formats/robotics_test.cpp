@@ -66,6 +66,7 @@ TEST(KittiFiles, TheRectifiedViewHasItsOwnSize) {
       "P_rect_02: 390 0 300 -39 0 390 150 0 0 0 1 0\n";
   expect_vga_camera(file);
   const Rig rig(parsed(file), {});
+  EXPECT_THAT(refusal_of(replaced(file, "K_02: 400", "K_02: 0")), HasSubstr("K_02: the focal length is 0"));
   EXPECT_EQ(rig.eye({}).view.camera.size(), (Size{600, 300}));
   EXPECT_EQ(rig.eye(Size{320, 240}).view.camera.size(), (Size{300, 150}));
   EXPECT_THAT(rig.eye(Size{320, 240}).view.camera.principal_point(), is_near({149.75, 74.75}, 1e-12));

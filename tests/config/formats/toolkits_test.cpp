@@ -221,6 +221,7 @@ TEST(MatlabFiles, CountFromOneAndListRowsFirst) {
 }
 
 TEST(DsoFiles, InPixelsOrInShares) {
+  EXPECT_THAT(refusal_of("FOV 400 410 325 236 0.9\n0 480\n"), HasSubstr("line 2: a side"));
   expect_vga_camera("RadTan 400 410 325 236 -0.2 0.05 0.002 -0.001\n640 480\ncrop\n640 480\n");
   expect_vga_camera("0.625 0.854166666666667 0.50859375 0.492708333333333 0.9\n640 480\n", {"fov", {0.9}});
 }
