@@ -41,8 +41,8 @@ struct FileReport {
 };
 
 // Corrects files, and returns when that is done. Runs on several threads share nothing. Throws UsageError or Error, and
-// then leaves no unfinished output. From its first call, FFmpeg's log goes to logger() at debug level. A program that writes to
-// pipes should ignore SIGPIPE.
+// then leaves no unfinished output. From its first call, FFmpeg's log goes to logger() at debug level. A program that
+// writes to pipes should ignore SIGPIPE.
 FileReport undistort_file(const FileSettings& settings, const RunControl& control = {});
 
 }  // namespace undistort
