@@ -110,9 +110,9 @@ TEST_F(BatchDataSets, NerfstudioFramesGetTheirOwnPinholes) {
   put_pictures({"scene/images/a.png", "scene/images/b.png", "scene/masks/a.png", "shared/c.png"});
   put("scene/points.ply", "ply");
   put("scene/transforms.json", R"({"camera_model": "OPENCV", "w": 160, "h": 120, "fl_x": 128, "fl_y": 128, "cx": 80,
-    "cy": 60, "k1": -0.2, "ply_file_path": "points.ply", "aabb_scale": 4, "val_filenames": ["../shared/c.png"],
-    "frames": [{"file_path": "./images/a", "mask_path": "masks/a.png", "transform_matrix": [[0.1, 1e-17]]},
-               {"file_path": "images\\b.png", "k1": 0.1}, {"file_path": "../shared/c.png"}]})");
+    "cy": 60, "ply_file_path": "points.ply", "aabb_scale": 4, "val_filenames": ["../shared/c.png"],
+    "frames": [{"file_path": "./images/a", "mask_path": "masks/a.png", "k1": -0.2, "transform_matrix": [[0.1, 1e-17]]},
+               {"file_path": "images\\b.png", "k1": 0.1}, {"file_path": "../shared/c.png", "k1": -0.2}]})");
   finish("scene/transforms.json");
   EXPECT_THAT(outputs(), ElementsAre("images/a.png", "images/b.png", "images/c.png", "masks/a.png", "points.ply",
                                      "transforms.json"));
