@@ -113,10 +113,10 @@ TEST_F(FailedCompanions, CostNeitherOutputOfTheRun) {
       write(camera, "another's");
       std::filesystem::create_directory(settings.stats);
     };
-    EXPECT_THAT([&] { attempt("in.y4m", output); },
-                ThrowsMessage<Error>(AllOf(HasSubstr(camera + ": cannot take this name"),
-                                           HasSubstr(".json: cannot take this name"),
-                                           testing::EndsWith("complete and kept: " + (path() / output).string()))));
+    const auto run = [this, name = output] { attempt("in.y4m", name); };
+    EXPECT_THAT(run, ThrowsMessage<Error>(
+                         AllOf(HasSubstr(camera + ": cannot take this name"), HasSubstr(".json: cannot take this name"),
+                               testing::EndsWith("complete and kept: " + (path() / output).string()))));
     EXPECT_TRUE(names().contains(last_file));
     EXPECT_TRUE(names().contains(std::string(output) + ".camera.partial.yaml"));
     EXPECT_EQ(file_content(path() / camera), "another's");

@@ -202,9 +202,10 @@ TEST_F(StillSurveys, ALosslessJpegIsNeverMadeLossyUnasked) {
 TEST_F(StillSurveys, AFileThatIsNotReadIsCalledWhatItIsUnderAnyName) {
   const std::string tiff = "II*\0\x08\0\0\0"s;
   const std::string mosaic = "\6\1\3\0\1\0\0\0\x23\x80\0\0"s;
+  const std::string arw = tiff + "\2\0"s + mosaic + "\x0f\1\2\0\4\0\0\0SONY"s;
   for (const auto& [type, start] :
        std::vector<std::pair<std::string, std::string>>{{"DNG", tiff + "\1\0\x12\xc6\1\0\4\0\0\0\1\4\0\0"s},
-                                                        {"ARW", tiff + "\2\0"s + mosaic + "\x0f\1\2\0\4\0\0\0SONY"s},
+                                                        {"ARW", arw},
                                                         {"CR2", "II*\0\x10\0\0\0CR\2"s},
                                                         {"CR3", "\0\0\0\x18"s + "ftypcrx "},
                                                         {"RAF", "FUJIFILMCCD-RAW "},

@@ -96,8 +96,9 @@ TEST_F(LivePipes, APipeThatFallsSilentBeforeTheDurationIsOverGivesExitCodeThree)
 TEST_F(LivePipes, FramesOfAnotherShapeGiveExitCodeThree) {
   const std::string fitting = ffmpeg(pattern(0.2) + "-c:v mjpeg -f mjpeg -");
   const std::string other = ffmpeg(pattern(0.2) + "-s 160x90 -c:v mjpeg -f mjpeg -");
-  for (const auto& [bytes, cause] : {std::pair{fitting + other, "ended with frames that the calibration does not fit"},
-                                     {fitting + other + fitting, "5 frames did not fit"}}) {
+  const std::string changed = fitting + other;
+  for (const auto& [bytes, cause] : {std::pair{changed, "ended with frames that the calibration does not fit"},
+                                     {changed + fitting, "5 frames did not fit"}}) {
     const Outcome outcome = start_on_stored(bytes, "--input-format mjpeg -o null")->wait();
     EXPECT_EQ(outcome.exit_code, 3);
     EXPECT_THAT(outcome.err, HasSubstr(cause));

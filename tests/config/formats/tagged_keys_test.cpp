@@ -1,3 +1,5 @@
+#include <spdlog/fmt/fmt.h>
+
 #include "tests/config/fixtures.h"
 
 namespace undistort::test {
@@ -8,11 +10,13 @@ std::string twelve_cameras(const std::string& matrix, const std::string& terms, 
   std::string text;
   for (int i = 0; i < 12; ++i) {
     const bool is_last = i == 11;
-    text += replaced(
-        matrix + (is_last ? ": [400, 0, 325, 0, 410, 236, 0, 0, 1]\n" : ": [700, 0, 640, 0, 700, 360, 0, 0, 1]\n") +
-            terms + (is_last ? ": [-0.2, 0.05, 0.002, -0.001, 0]\n" : ": [-0.3, 0, 0, 0, 0]\n") + size +
-            (is_last ? ": [640, 480]\n" : ": [1280, 720]\n"),
-        "#", std::to_string(i));
+    const std::string camera =
+        is_last ? fmt::format(
+                      "{}: [400, 0, 325, 0, 410, 236, 0, 0, 1]\n{}: [-0.2, 0.05, 0.002, -0.001, 0]\n{}: [640, 480]\n",
+                      matrix, terms, size)
+                : fmt::format("{}: [700, 0, 640, 0, 700, 360, 0, 0, 1]\n{}: [-0.3, 0, 0, 0, 0]\n{}: [1280, 720]\n",
+                              matrix, terms, size);
+    text += replaced(camera, "#", std::to_string(i));
   }
   return text;
 }
@@ -45,8 +49,8 @@ const std::string other_matrix = "[500, 0, 320, 0, 500, 240, 0, 0, 1]";
 
 TEST(TaggedKeys, AMatrixForTheOutputIsNoCamera) {
   for (const char* key : {"new_camera_matrix", "K_rect", "optimal_mtx", "homography_matrix"})
-    expect_vga_camera("size: [640, 480]\nK: " + tagged_matrix + "\nD: " + tagged_terms + "\n" + key + ": " +
-                      other_matrix);
+    expect_vga_camera(
+        fmt::format("size: [640, 480]\nK: {}\nD: {}\n{}: {}", tagged_matrix, tagged_terms, key, other_matrix));
 }
 
 TEST(TaggedKeys, CamerasInStacksAndBesideOneAnother) {
