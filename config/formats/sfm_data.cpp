@@ -37,6 +37,10 @@ std::optional<LensSpec> read_sfm_lens(std::string_view label, const Field* terms
 
 using SfmVersion = std::vector<double>;
 
+bool is_before(const SfmVersion& version, const std::array<double, 3>& other) {
+  return std::ranges::lexicographical_compare(version, other);
+}
+
 // The meaning of focalLength and pixelRatio has changed twice.
 Vec2 read_alicevision_focal(const Field& intrinsic, const SfmVersion& version, Size size) {
   if (const Field* pixels = intrinsic.find("pxfocallength")) {
@@ -46,8 +50,8 @@ Vec2 read_alicevision_focal(const Field& intrinsic, const SfmVersion& version, S
   const double focal =
       intrinsic.at("focalLength").positive_number() * size.width / intrinsic.number_or("sensorwidth", 36);
   const double ratio = intrinsic.number_or("pixelratio", 1);
-  if (version < SfmVersion{1, 2, 5}) return {focal, focal / ratio};
-  return version < SfmVersion{1, 2, 11} ? Vec2{focal, focal * ratio} : Vec2{focal / ratio, focal};
+  if (is_before(version, {1, 2, 5})) return {focal, focal / ratio};
+  return is_before(version, {1, 2, 11}) ? Vec2{focal, focal * ratio} : Vec2{focal / ratio, focal};
 }
 
 // Its distortion is a polynomial in the radius over that of the picture's circle, scaled to leave that circle in place.
@@ -73,7 +77,7 @@ CameraRecord read_alicevision_camera(const Field& intrinsic, const SfmVersion& v
   const Size size = required_size(intrinsic);
   const Vec2 focal = read_alicevision_focal(intrinsic, version, size);
   const std::vector<double> center = intrinsic.at("principalPoint").numbers(2);
-  const double origin = version < SfmVersion{1, 2, 1} ? 0 : 0.5;
+  const double origin = is_before(version, {1, 2, 1}) ? 0 : 0.5;
   CameraRecord camera{.name = intrinsic.at("intrinsicId").text(),
                       .matrix = checked_matrix(intrinsic, focal.x, focal.y, center[0] + origin * size.width,
                                                center[1] + origin * size.height),

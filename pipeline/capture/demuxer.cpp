@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "pipeline/capture/joined_matroska.h"
 #include "pipeline/capture/key_frames.h"
 #include "pipeline/capture/source.h"
 #include "pipeline/ffmpeg/timing.h"
@@ -62,6 +63,7 @@ void Demuxer::open_container(const std::filesystem::path& path, std::optional<AV
   }
   check(result, name_, "read");
   container_.reset(container);
+  read_through_matroska_joins(*container, bytes_);
 
   if (is_seekable() || !is_named(format.name, "mov") || container->nb_streams == 0) return;
   const AVIndexEntry* first = avformat_index_get_entry(container->streams[0], 0);

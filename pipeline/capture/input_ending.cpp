@@ -140,7 +140,7 @@ bool InputEnding::has_lost_data_to_zeros(const Ends& ends) const {
   if (nonzero_end_ > 0 && nonzero_end_ + spread > ends.size - ends.zeros) return true;
   if (is("mpegts")) return ends.zeros > longest_transport_packet;
   if (is("mpeg,mpegvideo,m4v")) return ends.zeros > longest_padding;
-  return is("flv,nut,ivf,obu,mjpeg,mpjpeg");
+  return is("flv,nut,ivf,obu,rm,mjpeg,mpjpeg");
 }
 
 std::string InputEnding::missing_trailer(const Ends& ends) const {
@@ -194,7 +194,7 @@ std::string InputEnding::shortfall(const ByteStream* bytes) const {
   constexpr std::size_t longest_index = 16 << 20;
   if (bytes == nullptr || bytes->size() <= 0) return missing_length(false);
   // These formats stop at their own end, whatever follows.
-  const bool is_closed = is("mov,gif,apng,flv,asf");
+  const bool is_closed = is("mov,matroska,gif,apng,flv,asf");
   Ends ends{.size = bytes->size(),
             .head = bytes->bytes_at(0, end_bytes),
             .tail = bytes->bytes_at(std::max<std::int64_t>(0, bytes->size() - end_bytes), end_bytes),

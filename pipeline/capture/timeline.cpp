@@ -18,7 +18,6 @@ constexpr std::int64_t usual_jitter = one_second / 10;
 constexpr std::int64_t usual_interleaving = 2 * one_second;
 constexpr std::int64_t widest_interleaving = 10 * one_second;
 constexpr std::int64_t longest_outlier_run = 6 * one_second;  // A Matroska cluster lasts up to five.
-constexpr std::int64_t longest_live_burst = 5 * one_second;
 
 // In H.264 and HEVC, at most 16 frames are stored before a frame and shown after it. No standard limits those that are
 // stored after it and shown before, but encoders stop at 32.
@@ -31,6 +30,15 @@ constexpr std::size_t most_waiting_bytes = std::size_t{128} << 20;
 // Bounded, so that sums of damaged times cannot overflow.
 std::int64_t bounded_microseconds(std::int64_t ticks, const AVStream& stream) {
   return ticks == AV_NOPTS_VALUE ? ticks : std::clamp(to_microseconds(ticks, stream), -latest_time, latest_time);
+}
+
+// Whether one wrong bit in an MPEG timestamp, which counts at 90 kHz, would make this jump. FFmpeg adds 26.5 hours to
+// some of those, taking them for a clock that has wrapped.
+bool is_like_flipped_bit(std::int64_t jump, std::int64_t step) {
+  const double seconds = std::abs(jump) * 1e-6;
+  const double nearest = std::exp2(std::round(std::log2(seconds * 90'000))) / 90'000;
+  return std::abs(jump) > one_hour ||
+         (seconds > 2 && std::abs(seconds - nearest) < 4e-6 * std::min(step, usual_jitter));
 }
 
 std::string stream_noun(const AVStream& stream) {
@@ -161,8 +169,10 @@ Timeline::Jump Timeline::classify(std::size_t index, const Range& range) const {
     const Entry& later = entries_[i];
     if (later.packet->stream_index == entry.packet->stream_index && later.time != AV_NOPTS_VALUE) {
       const std::int64_t next = later.time + track.offset;
-      if (is_ahead && next < range.low - (range.high - range.expected)) return Jump::lasting;  // A new clock follows.
-      if (is_ahead && next < time &&
+      const bool restarts =
+          next < range.low || (is_ordered(later) && track.latest.size() > 1 && next < track.latest[1] - usual_jitter);
+      if (is_ahead && restarts) return Jump::lasting;
+      if (is_ahead && next < time - (is_video(entry) ? 0 : usual_jitter / 2) &&
           (is_ordered(later) || ++frames_behind > (track.reorders ? most_frames_behind : 1))) {
         return Jump::outlier;
       }
@@ -174,11 +184,12 @@ Timeline::Jump Timeline::classify(std::size_t index, const Range& range) const {
   }
   if (!cannot_wait()) return Jump::unknown;
 
-  // Nothing comes back at the very end, so there a long jump counts as an outlier if nothing else speaks for it.
-  const bool is_undeclared = rules_.declared_end ? entry.time > *rules_.declared_end + one_second : rules_.may_restart;
-  const bool is_lone = has_ended_ && !track.is_sparse && highest - time < one_second &&
-                       jump > std::max(widest_interleaving, 4 * track.longest_gap);
-  return is_lone && is_undeclared && !track.latest.empty() ? Jump::outlier : Jump::lasting;
+  // Nothing comes back at the very end, so there it takes other evidence to tell an outlier from a pause.
+  if (!has_ended_ || track.is_sparse || track.latest.empty() || highest - time >= one_second) return Jump::lasting;
+  const bool is_undeclared = rules_.declared_end && entry.time > *rules_.declared_end + one_second &&
+                             jump > std::max(widest_interleaving, 4 * track.longest_gap);
+  const bool is_flipped = rules_.may_restart && is_like_flipped_bit(jump, std::max(track.step, tracks_[video_].step));
+  return is_undeclared || is_flipped ? Jump::outlier : Jump::lasting;
 }
 
 void Timeline::settle() {
@@ -230,7 +241,7 @@ void Timeline::settle_others() {
 }
 
 // For the first packet of a stream, which has no earlier ones to go by: the stated time that it would have if it led up
-// to the first of those after it that lies this far from it.
+// to the first of those after it that is this far out of line.
 std::optional<std::int64_t> Timeline::time_before_jump(std::size_t index, std::int64_t distance) const {
   const Entry& first = entries_[index];
   std::int64_t passed = 0;
@@ -239,7 +250,7 @@ std::optional<std::int64_t> Timeline::time_before_jump(std::size_t index, std::i
   for (std::size_t i = index; i < entries_.size() && count < most_frames_ahead; ++i) {
     const Entry& entry = entries_[i];
     if (entry.packet->stream_index != first.packet->stream_index || entry.time == AV_NOPTS_VALUE) continue;
-    if (!earliest && std::abs(entry.time - first.time) <= distance) {
+    if (!earliest && std::abs(entry.time - first.time - passed) <= distance) {
       passed += step_of(entry);
     } else {
       earliest = std::min(earliest.value_or(entry.time), entry.time);
@@ -262,7 +273,7 @@ std::optional<std::int64_t> Timeline::first_video_error(std::size_t index) const
   const std::int64_t reach = (tracks_[video_].reorders ? most_frames_behind + 4 : 1) * step_of(entry);
   if (next.empty()) return cannot_wait() ? std::optional(0) : std::nullopt;
   const bool is_ahead = entry.time > next.front() + reach;
-  const bool is_behind = rules_.may_restart && entry.time < next.front() - widest_interleaving - reach;
+  const bool is_behind = rules_.may_restart && entry.time < next.front() - usual_interleaving - reach;
   if (!is_ahead && !is_behind) return 0;
 
   const std::int64_t expected = time_before_jump(index, reach).value_or(entry.time);
@@ -270,11 +281,11 @@ std::optional<std::int64_t> Timeline::first_video_error(std::size_t index) const
     const Jump jump = classify(index, {expected - reach, expected, expected + reach});
     return jump == Jump::unknown ? std::nullopt : std::optional(jump == Jump::outlier ? entry.time - expected : 0);
   }
-  // A first frame may well be shown for long, but hardly in a broadcast whose later frames come in a rush.
+  // A first frame may well be shown for long. The other streams' first packets come a little after it.
   constexpr std::size_t enough_frames = 25;
-  if (next.size() < enough_frames) return cannot_wait() ? std::optional(0) : std::nullopt;
-  const bool is_lone = !has_witness && next[enough_frames - 1] - next.front() < widest_interleaving;
-  return is_lone ? entry.time - expected : 0;
+  if (!is_like_flipped_bit(entry.time - expected, step_of(entry))) return 0;
+  if (next.size() < enough_frames && !cannot_wait()) return std::nullopt;
+  return has_witness ? 0 : entry.time - expected;
 }
 
 std::optional<std::int64_t> Timeline::first_video_offset(std::size_t index) {
@@ -319,7 +330,8 @@ std::optional<std::int64_t> Timeline::video_offset(std::size_t index) {
   if (kind == Jump::unknown) return std::nullopt;
   if (kind == Jump::outlier) return begin_outlier(entry, range.expected);
   const std::int64_t jump = entry.time + video.offset - range.expected;
-  if (jump > 0 && jump <= (rules_.is_live ? std::min(elapsed + longest_live_burst, one_hour) : rules_.longest_gap)) {
+  if (jump > 0 &&
+      jump <= (rules_.is_live ? std::min(av_sat_add64(elapsed, rules_.longest_gap), one_hour) : rules_.longest_gap)) {
     return video.offset;
   }
   former_offset_ = std::exchange(video.offset, restart_offset(index, rules_.is_live ? elapsed - video.step : 0));
@@ -372,12 +384,16 @@ std::optional<std::int64_t> Timeline::other_offset(std::size_t index, bool is_vi
       followed < std::max(video_time, restarted_at_) + widest_interleaving) {
     return track.offset = video.offset;
   }
-  if (range.contains(time)) return track.offset;
+  // A stream's first packet is in doubt until the next ones follow on from it.
+  const bool is_first = track.latest.empty() && !track.is_sparse;
+  const bool is_near = range.contains(time);
+  if (is_near && !(is_first && rules_.checks_first && !track.reorders)) return track.offset;
 
-  const Jump kind = classify(index, range);
+  const Jump kind =
+      classify(index, is_near ? Range{time - 2 * usual_interleaving, time - one_second, time - 1} : range);
+  if (is_near && kind == Jump::lasting) return track.offset;
   if (kind == Jump::outlier) {
-    const std::optional<std::int64_t> before =
-        track.latest.empty() && !track.is_sparse ? time_before_jump(index, one_second) : std::nullopt;
+    const std::optional<std::int64_t> before = is_first ? time_before_jump(index, usual_jitter) : std::nullopt;
     return begin_outlier(entry, before ? *before + track.offset : range.expected);
   }
   if (kind == Jump::unknown || is_video_waiting) return std::nullopt;
@@ -385,7 +401,9 @@ std::optional<std::int64_t> Timeline::other_offset(std::size_t index, bool is_vi
   // It has jumped, and the video has not.
   const std::int64_t jump = time - range.expected;
   const bool goes_back = !track.latest.empty() && jump < -one_second / 2;
-  const bool is_astray = std::abs(time - video_time) > (rules_.is_live ? widest_interleaving : rules_.longest_gap);
+  // A container may hold many seconds of video before their sound.
+  const std::int64_t distance = std::max(time - video_time, (is_first ? video_start_ : video_time) - time);
+  const bool is_astray = rules_.may_restart && distance > (rules_.is_live ? widest_interleaving : one_hour);
   if (track.is_sparse || !(goes_back || is_astray)) return track.offset;
   const std::int64_t target = range.expected > video_time - usual_interleaving ? range.expected : video_time;
   findings_.push_back(
@@ -414,6 +432,7 @@ void Timeline::place(Entry& entry, std::int64_t offset) {
   track.step = step_of(entry);
   track.has_delta_frames |= (entry.packet->flags & AV_PKT_FLAG_KEY) == 0;
   const std::int64_t time = entry.time + offset;
+  if (is_video(entry) && track.latest.empty()) video_start_ = time;
   if (track.latest.empty() || time > track.latest.front()) {
     if (!track.latest.empty()) track.longest_gap = std::max(track.longest_gap, time - track.end);
     track.end = time + track.step;
@@ -439,8 +458,7 @@ void Timeline::mend_decoding_time(const Entry& entry, bool is_known_damage) {
   const std::int64_t shown = bounded_microseconds(packet_time(packet), stream_of(entry));
   std::int64_t decoded = bounded_microseconds(packet.dts, stream_of(entry));
   const bool has_last = track.last_dts != AV_NOPTS_VALUE;
-  const std::int64_t earliest = std::min(has_last ? track.last_dts : shown - widest_interleaving, shown);
-  if (decoded > shown + tolerance || decoded < earliest - tolerance) {
+  if (decoded > shown + tolerance || (has_last && decoded < std::min(track.last_dts, shown) - tolerance)) {
     const std::int64_t mended = has_last ? std::min(track.last_dts + track.step, shown) : shown;
     if (rules_.may_restart && !rules_.is_live && !is_known_damage) {
       findings_.push_back({shown, true, "a decoding timestamp jumps " + describe_jump(decoded - mended)});

@@ -34,6 +34,7 @@ class Timeline {
     bool derives_decoding_times = false;
     // Whether the first video packet may wait for later ones, in case it is the outlier.
     bool checks_first = false;
+    // A longer step forward is a new clock. If the input is live, the time that has passed comes on top.
     std::int64_t longest_gap = std::numeric_limits<std::int64_t>::max();
     std::optional<std::int64_t> declared_end;  // By the container's header.
     std::optional<std::int64_t> start;         // Where the first video packet goes, if not at its own time.
@@ -123,6 +124,7 @@ class Timeline {
   bool has_ended_ = false;
   double last_video_arrival_ = 0;
   std::optional<std::int64_t> first_shift_;
+  std::int64_t video_start_ = 0;
   std::optional<std::int64_t> former_offset_;  // The video's, before its latest new clock.
   std::int64_t restarted_at_ = std::numeric_limits<std::int64_t>::min();
   std::vector<Finding> findings_;

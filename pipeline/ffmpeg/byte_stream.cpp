@@ -125,10 +125,16 @@ std::string ByteStream::bytes_at(std::int64_t position, std::size_t count) const
   return bytes;
 }
 
+void ByteStream::edit_reads(Edit edit) {
+  edit_ = std::move(edit);
+  edit_(avio_tell(context_.get()), {context_->buf_ptr, context_->buf_end});
+}
+
 int ByteStream::read(std::uint8_t* data, int size) {
   while (true) {
     const ssize_t count = ::read(descriptor_.number, data, size);
     if (count > 0 && context_->seekable == 0) remember(bytes_of(data, count));
+    if (count > 0 && edit_) edit_(context_->pos, {data, data + count});
     if (count >= 0) return count > 0 ? static_cast<int>(count) : AVERROR_EOF;
     if (const int error = wait_after_failure(POLLIN)) return error;
   }

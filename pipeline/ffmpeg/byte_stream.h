@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <span>
 #include <stop_token>
 
 #include "pipeline/ffmpeg/handles.h"
@@ -25,6 +27,9 @@ class ByteStream {
   std::int64_t size() const;
   // Up to `count` bytes, without moving the reading position. Of a pipe, only the first and last 64 KiB are at hand.
   std::string bytes_at(std::int64_t position, std::size_t count) const;
+  // Lets a function change the bytes that FFmpeg has yet to see. It gets them in pieces, each with its position.
+  using Edit = std::function<void(std::int64_t, std::span<std::uint8_t>)>;
+  void edit_reads(Edit edit);
   // Makes each write a call to the system, which saves a copy where all writes are large.
   void bypass_buffer() { context_->direct = 1; }
   // Writes what is buffered, and throws Error if any write has failed.
@@ -53,6 +58,7 @@ class ByteStream {
   std::stop_token stop_;
   Descriptor descriptor_;
   bool is_pipe_ = false;
+  Edit edit_;
   std::int64_t streamed_bytes_ = 0;
   std::string streamed_head_;
   std::string streamed_tail_;

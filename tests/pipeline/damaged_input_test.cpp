@@ -219,6 +219,20 @@ TEST_F(Damaged, AJoinedFileThatCannotBeReadIsReported) {
   }
 }
 
+TEST_F(Damaged, ManyJoinedMatroskaSegmentsAreAllRead) {
+  ffmpeg(long_bars + "-preset ultrafast -g 15 -f segment -segment_time 0.6 %d.mkv");
+  std::string joined;
+  for (int i = 0; i < 5; ++i) joined += file_content(path() / fmt::format("{}.mkv", i));
+  write("in.mkv", joined);
+  EXPECT_EQ(attempt("in.mkv", "null").stats.frames, 75);
+  EXPECT_EQ(attempt_piped(joined).stats.frames, 75);
+}
+
+TEST_F(Damaged, ATimeLapseWithBFramesIsSound) {
+  ffmpeg("-f lavfi -i testsrc2=s=160x120:r=1/10:d=200 -c:v libx264 -preset veryfast in.ts");
+  correct("in.ts", "null");
+}
+
 TEST_F(Damaged, AFlippedTimestampBitCostsOnlyItsPacket) {
   ffmpeg(long_bars + long_tone + "-c:v libx264 -preset veryfast -bf 2 -c:a aac whole.ts");
   correct("whole.ts", "whole.mkv");

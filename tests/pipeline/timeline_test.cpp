@@ -185,6 +185,27 @@ TEST_F(Timelines, LongPausesBetweenBFramesAreKept) {
   }
 }
 
+TEST_F(Timelines, APauseAtEitherEndOrBeforeAJoinIsKept) {
+  rules.may_restart = true;
+  for (const std::int64_t from : {40, 1000, 1960}) {
+    Stamps paused = clip(50, 0, 0);
+    std::erase_if(paused, [](const Stamp& stamp) { return stamp.stream != video; });
+    for (Stamp& stamp : paused) stamp.time += stamp.time >= from ? 15'000 : 0;
+    EXPECT_EQ(mend(paused), times_of(paused)) << from;
+    const Stamps first = paused;
+    paused.insert(paused.end(), first.begin(), first.end());
+    EXPECT_EQ(mend(paused)[video].back(), 2 * 17'000 - 40) << from;
+  }
+}
+
+TEST_F(Timelines, LiveSoundThatIsStoredAfterALongFragmentStaysInStep) {
+  rules = {.is_live = true, .may_restart = true, .start = 0};
+  Stamps stamps = clip(900, 0, 0);
+  std::ranges::stable_sort(stamps, {}, [](const Stamp& stamp) { return std::pair(stamp.time / 12'000, stamp.stream); });
+  EXPECT_EQ(mend(stamps), times_of(stamps));
+  EXPECT_TRUE(findings.empty());
+}
+
 TEST_F(Timelines, LiveVideoBeginsWhereItIsToldAndWaitsForNothing) {
   rules = {.is_live = true, .may_restart = true, .start = 3'000'000};
   Stamps stamps = clip(50, 95'000'000, 95'000'010);
@@ -200,7 +221,7 @@ TEST_F(Timelines, LiveVideoBeginsWhereItIsToldAndWaitsForNothing) {
 }
 
 TEST_F(Timelines, ALiveClockThatJumpsAheadIsFollowedInStep) {
-  rules = {.is_live = true, .may_restart = true, .start = 0};
+  rules = {.is_live = true, .may_restart = true, .longest_gap = 5'000'000, .start = 0};
   const Stamps whole = clip(100, 0, 0);
   Stamps stamps = whole;
   for (Stamp& stamp : stamps) stamp.time += stamp.time >= 2000 ? 60'000 : 0;

@@ -60,6 +60,8 @@ class LiveInput {
   const InputStreams& streams() const { return streams_; }
   // Whether it has an end, and could be read faster than it plays.
   bool is_stored() const { return is_stored_; }
+  // Whether its container states each frame's time.
+  bool has_times() const { return has_times_; }
   // What its format says of its times.
   const Timeline::Rules& time_rules() const { return time_rules_; }
   // The kinds of stream that it holds beside streams(), as --drop spells them.
@@ -77,6 +79,7 @@ class LiveInput {
   InputStreams streams_;
   Timeline::Rules time_rules_{.may_restart = true};
   std::set<std::string_view> left_out_;
+  bool has_times_ = false;
   bool is_stored_ = false;
   double began_ = steady_seconds();
 };

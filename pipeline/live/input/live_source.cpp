@@ -106,7 +106,7 @@ std::vector<bool> LiveSource::adopt(const LiveInput& input) {
                                      info_.name.string(), fmt::join(input.left_out(), ", ")));
   }
   // Only B-frames, which add delay anyway, make an outlier too hard for the Timeline to see.
-  if (!frame_times_) frame_times_.emplace(0, streams.video().codecpar->video_delay > 0);
+  if (!frame_times_) frame_times_.emplace(0, input.has_times() && streams.video().codecpar->video_delay > 0);
   const AVFormatContext& known = streams_.context();
   std::vector<bool> is_usable(streams.context().nb_streams, true);
   for (unsigned i = 1; i < is_usable.size(); ++i) {
@@ -118,13 +118,14 @@ std::vector<bool> LiveSource::adopt(const LiveInput& input) {
 }
 
 Timeline::Rules LiveSource::time_rules_for(const LiveInput& input) const {
-  constexpr std::int64_t longest_replayed_gap = 60 * AV_TIME_BASE;
+  constexpr std::int64_t longest_stored_gap = 60 * AV_TIME_BASE;
+  constexpr std::int64_t longest_burst = 5 * AV_TIME_BASE;
   constexpr double longest_outage = 3600;  // MP4 has 31 bits for a frame's duration.
   Timeline::Rules rules = input.time_rules();
   rules.is_live = pace_of(input) != SourcePace::Kind::replay;
   rules.checks_first = !rules.is_live;
   rules.may_restart |= reconnects_;
-  if (!rules.is_live) rules.longest_gap = longest_replayed_gap;
+  rules.longest_gap = reconnects_ ? longest_burst : longest_stored_gap;
   // The gap is as long as the outage. Probing makes the first packets arrive late.
   const std::int64_t outage = std::llround(std::min(input.began() - last_arrival_, longest_outage) * AV_TIME_BASE);
   rules.start = video_end_ ? *video_end_ + std::max<std::int64_t>(outage - frame_period_, 0) : 0;

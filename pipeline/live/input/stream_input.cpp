@@ -10,6 +10,7 @@ extern "C" {
 
 #include "config/log.h"
 #include "pipeline/capture/decoder.h"
+#include "pipeline/capture/joined_matroska.h"
 #include "pipeline/capture/source.h"
 #include "pipeline/encode/carried_streams.h"
 #include "pipeline/ffmpeg/compat.h"
@@ -95,6 +96,7 @@ void StreamInput::open_container() {
   container_.reset(container);
   check_result(result, bytes_ != nullptr ? "read" : "connect");
   watch_.take_complaint();  // An odd header is no harm.
+  if (local_) read_through_matroska_joins(*container_, *local_);
   has_times_ = !is_bare(*container_);
   if (is_stored_) return;
   // What is read now comes late. The decoder will learn the rest.
@@ -243,6 +245,10 @@ PacketPtr StreamInput::read_from_container() {
     take_logged_error();
     const int result = av_read_frame(container_.get(), packet.get());
     if ((result == AVERROR_INVALIDDATA || result == AVERROR(EAGAIN)) && ++failures < most_failures) continue;
+    if (ending_ && result == AVERROR_INVALIDDATA) {
+      report_damage(failure_reason(result));
+      return nullptr;
+    }
     // Demuxers take an interrupted read for the end, and pass on the part of a frame that they have.
     check_result(bytes_ != nullptr && bytes_->error < 0 ? bytes_->error : result == AVERROR_EOF ? 0 : result, "read");
     if (ending_) {

@@ -51,7 +51,6 @@ class StreamInput : public LiveInput {
   const LogWatch watch_{this};
   std::optional<InputEnding> ending_;  // For a file, a download or a pipe.
   int bare_frame_bytes_ = 0;
-  bool has_times_ = false;
   unsigned known_streams_ = 0;
   bool reported_other_sound_ = false;
   bool reported_damaged_sound_ = false;
