@@ -170,7 +170,8 @@ Timeline::Jump Timeline::classify(std::size_t index, const Range& range) const {
     if (later.packet->stream_index == entry.packet->stream_index && later.time != AV_NOPTS_VALUE) {
       const std::int64_t next = later.time + track.offset;
       const bool restarts =
-          next < range.low || (is_ordered(later) && track.latest.size() > 1 && next < track.latest[1] - usual_jitter);
+          next < range.low || (is_ordered(later) && !track.latest.empty() &&
+                               next <= track.latest[std::min<std::size_t>(1, track.latest.size() - 1)]);
       if (is_ahead && restarts) return Jump::lasting;
       if (is_ahead && next < time - (is_video(entry) ? 0 : usual_jitter / 2) &&
           (is_ordered(later) || ++frames_behind > (track.reorders ? most_frames_behind : 1))) {
@@ -278,6 +279,9 @@ std::optional<std::int64_t> Timeline::first_video_error(std::size_t index) const
 
   const std::int64_t expected = time_before_jump(index, reach).value_or(entry.time);
   if (is_ahead) {
+    // Otherwise the second is the outlier.
+    if (next.size() < 2 && !cannot_wait()) return std::nullopt;
+    if (next.size() < 2 || next[1] > entry.time) return 0;
     const Jump jump = classify(index, {expected - reach, expected, expected + reach});
     return jump == Jump::unknown ? std::nullopt : std::optional(jump == Jump::outlier ? entry.time - expected : 0);
   }
@@ -394,7 +398,10 @@ std::optional<std::int64_t> Timeline::other_offset(std::size_t index, bool is_vi
   if (is_near && kind == Jump::lasting) return track.offset;
   if (kind == Jump::outlier) {
     const std::optional<std::int64_t> before = is_first ? time_before_jump(index, usual_jitter) : std::nullopt;
-    return begin_outlier(entry, before ? *before + track.offset : range.expected);
+    const std::int64_t target = before ? *before + track.offset : range.expected;
+    // Of two that disagree, the outlier is the one that is further from the video.
+    const bool is_nearer = is_near && std::abs(time - video_start_) <= std::abs(target - video_start_);
+    return is_nearer ? track.offset : begin_outlier(entry, target);
   }
   if (kind == Jump::unknown || is_video_waiting) return std::nullopt;
 

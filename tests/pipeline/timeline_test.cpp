@@ -98,7 +98,7 @@ TEST_F(Timelines, AnOutlierAnywhereMovesNoOtherPacket) {
     rules.is_live = trial % 3 == 0;
     Stamps stamps = clip(150, 100'000, 100'000);
     const Times expected = times_of(stamps);
-    Stamp& wrong = stamps[5 + random() % 300];
+    Stamp& wrong = stamps[(rules.is_live ? 5 : 3) + random() % (trial % 2 == 0 ? 300 : 10)];
     if (wrong.stream == subtitles) continue;
     wrong.time += (random() % 2 == 0 ? 1 : -1) * (std::int64_t{4096} << random() % 20);
 
@@ -192,9 +192,9 @@ TEST_F(Timelines, APauseAtEitherEndOrBeforeAJoinIsKept) {
     std::erase_if(paused, [](const Stamp& stamp) { return stamp.stream != video; });
     for (Stamp& stamp : paused) stamp.time += stamp.time >= from ? 15'000 : 0;
     EXPECT_EQ(mend(paused), times_of(paused)) << from;
-    const Stamps first = paused;
-    paused.insert(paused.end(), first.begin(), first.end());
-    EXPECT_EQ(mend(paused)[video].back(), 2 * 17'000 - 40) << from;
+    std::ranges::copy_if(clip(50, 0, 0), std::back_inserter(paused),
+                         [](const Stamp& stamp) { return stamp.stream == video; });
+    EXPECT_EQ(mend(paused)[video].back(), 19'000 - 40) << from;
   }
 }
 
