@@ -13,6 +13,9 @@ namespace {
 
 constexpr std::size_t longest_label = 200;
 constexpr std::string_view fisheye_words = "fisheye equidistant kannala equisolid orthographic omnidir ftheta";
+// Under whatever key, these can only be lens models.
+constexpr std::string_view unmistakable_models =
+    "division stereographic equisolid scaramuzza ocam ocamcalib ftheta cahvor cahvore";
 
 std::optional<std::string> model_for_word(std::string_view word, int most_affixes = 4) {
   static const std::map<std::string_view, std::string_view> labels{
@@ -76,14 +79,16 @@ LabelRank rank_of_label(const Field& label) {
   const auto is_of_lens = [](std::string_view name) {
     return has_any(name, "dist projection intrinsic") && !has_any(name, "distance undist reprojection error");
   };
-  const bool is_kind = has_any(key, "model type kind");
+  if (is_among(key, "distortionid distortionname distortionlabel distortionfunction")) return LabelRank::distortion;
+  const bool is_kind = has_any(key, "model type kind") || is_among(key, "lensclass lensfamily");
   if (is_of_lens(key) && (is_kind || key.ends_with("mode") ||
                           (is_among(key, "distortion projection") && label.count() < 4 && !parse_number(label.text()) &&
                            !label.text().starts_with('[')))) {
     return has_any(key, "dist") ? LabelRank::distortion : LabelRank::camera;
   }
   if (is_among(key, "model type name kind") && has_any(holder.key(), "distortion coef")) return LabelRank::distortion;
-  if (is_among(key, "model modeltype modelname modelid lens optics") ||
+  if (is_among(key, "model modeltype modelname modelid modelindex modelenum lens optics") ||
+      (is_among(key, "id index enum value") && is_among(holder.key(), "model cameramodel lensmodel")) ||
       (is_kind && has_any(key, "cam lens calib") && !has_any(key, "path file board pattern target")))
     return LabelRank::camera;
   return is_among(key, "type kind") ? LabelRank::vague : LabelRank::other;
@@ -92,24 +97,28 @@ LabelRank rank_of_label(const Field& label) {
 // Whether a value that is not a known label still seems meant as one.
 bool seems_a_model(const Field& label, LabelRank rank) {
   const std::string word = simplified(label.text());
-  if (rank == LabelRank::other) return false;
+  if (rank == LabelRank::other) return is_among(word, unmistakable_models);
   if (rank == LabelRank::distortion) return true;
   if (parse_number(label.text()))
-    return is_among(name_words(label.name()).back(), "model type kind id cameramodel cameratype lensmodel lenstype") ||
+    return is_among(name_words(label.name()).back(),
+                    "model type kind id index enum value cameramodel cameratype lensmodel lenstype") ||
            is_among(label.key(), "model type");
   if (has_any(word,
               "fish kannala equi omni spher poly theta radial tangent division distort ortho cahv scara ocam prism "
-              "pinhole brown catadi")) {
+              "pinhole brown catadi stereographic")) {
     return true;
   }
   // A product's name mostly has digits or spaces.
   const bool is_one_word = std::ranges::none_of(
       label.text(), [](char c) { return (c >= '0' && c <= '9') || c == ' ' || c == '.' || c == '/'; });
-  return rank == LabelRank::camera && is_one_word && !word.empty() &&
+  const bool has_maker = label.parent()->find_among("make maker manufacturer vendor brand") != nullptr &&
+                         is_among(label.key(), "model cameramodel");
+  return rank == LabelRank::camera && is_one_word && !word.empty() && !has_maker &&
          !is_among(word,
                    "camera color colour rgb rgbd gray grey mono monocular stereo depth graydepth rgbdepth ir infrared "
                    "thermal usb csi ip webcam left right intrinsic intrinsics unknown default chessboard checkerboard "
-                   "charuco gopro kinect realsense iphone logitech zed oak oakd picamera tello dji basler flir");
+                   "charuco gopro kinect realsense iphone logitech zed oak oakd picamera tello dji basler flir "
+                   "arducam picam brio lifecam pixel");
 }
 
 // fisheye_model, is_fisheye, Calibrate_UseFisheyeModel and the like.
@@ -147,7 +156,7 @@ class ClaimSearch {
     for (const auto& child : holder.children()) {
       if (child->children().empty() && !child->text().empty() && !child->name().empty()) look_at(*child);
     }
-    return !claim_.model.empty() || claim_.unknown != nullptr;
+    return !claim_.model.empty() || (claim_.unknown != nullptr && !claim_.may_describe_hardware);
   }
 
   // A section such as `metadata: {lens: fisheye}` speaks for the camera. What any other says is only a hint, as it may
@@ -189,22 +198,30 @@ class ClaimSearch {
     if (field.text().size() > longest_label) return;
     const LabelRank rank = rank_of_label(field);
     const std::string word = simplified(field.text());
-    if (rank == LabelRank::other &&
-        (parse_number(field.text()) || has_any(field.key(), "name label id topic path file dir")))
+    if (rank == LabelRank::other && (parse_number(field.text()) || field.key().ends_with("id") ||
+                                     has_any(field.key(), "name label topic path file dir")))
       return;
 
     std::optional<std::string> model = model_for_device_label(field);
-    if (!model) model = model_for_label(field);
+    // Under any other key, such a word is in doubt: it may be about the output.
+    if (!model && (rank != LabelRank::other || !is_among(word, unmistakable_models))) model = model_for_label(field);
     if (!model) {
-      if (!seems_a_model(field, rank) || (claim_.unknown != nullptr && unknown_rank_ <= rank)) return;
+      if (!seems_a_model(field, rank)) return;
+      const bool is_number = parse_number(field.text()).has_value();
+      const bool is_a_lens = !is_number && seems_a_model(field, LabelRank::vague);
+      const bool is_hardware =
+          !is_number && !is_a_lens && is_among(field.key(), "cameratype camtype calibrationtype calibtype lens optics");
+      if (claim_.unknown != nullptr && (is_hardware || (!claim_.may_describe_hardware && unknown_rank_ <= rank)))
+        return;
+      claim_.may_describe_hardware = is_hardware;
       claim_.unknown = &field;
       unknown_rank_ = rank;
-      is_unknown_a_lens_ = seems_a_model(field, LabelRank::vague) && !parse_number(field.text());
+      is_unknown_a_lens_ = is_a_lens;
     } else if (*model == "pinhole") {
       // A pinhole goes with either kind of distortion, and only `none` says that there is none.
       if (rank == LabelRank::distortion && word != "pinhole") offer(field, *model, rank);
     } else if (!model->empty() &&
-               (rank <= LabelRank::camera ||
+               (rank <= LabelRank::camera || (*model == "fisheye" && field.key().ends_with("model")) ||
                 has_any(word, "fisheye equi kannala kb4 kb8 radtan tangential conrady rational sphere eucm unified"))) {
       // Elsewhere, words such as `opencv` and `standard` need not speak of the model.
       offer(field, *model, rank);

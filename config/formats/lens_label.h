@@ -21,6 +21,8 @@ struct ModelClaim {
   const Field* unknown = nullptr;       // A label that seems to name a model, but none that we know.
   const Field* rival = nullptr;         // A label that names another model, with as much right.
   const Field* fisheye_hint = nullptr;  // A name or a remark that speaks of a fisheye.
+  // `unknown` may only say what sort of camera or board it was: camera_type: industrial.
+  bool may_describe_hardware = false;
 };
 
 // Looks under every key of the camera's own field and of the fields around it; the nearest label counts. `parts` are

@@ -112,7 +112,9 @@ std::string doubt_about_radtan(const OpenCvTerms& terms, const Affine2& matrix, 
   const bool may_be_fisheye = is_padded && k[0] > -0.2;
   const double radius = corner_radius(matrix);
 
-  const double most = may_be_fisheye ? std::min(0.03, 0.01 / std::pow(radius, 3)) : is_padded ? 0.03 : 0.1;
+  // A fisheye's k3 is hardly ever under a tenth of its k2, while a roughly calibrated webcam's p1 and p2 mostly are.
+  const double most_if_wide = std::max(0.01 / std::pow(radius, 3), 0.1 * std::abs(k[1]));
+  const double most = may_be_fisheye ? std::min(0.03, most_if_wide) : is_padded ? 0.03 : 0.1;
   if (tangential > most) {
     return fmt::format("{}: p1 = {:.3g} and p2 = {:.3g} are too large for a real lens{}", terms.field->path(), k[2],
                        k[3], is_padded ? ", but would do as a fisheye's k3 and k4" : "");
@@ -185,7 +187,7 @@ void read_opencv_lens(const Field& holder, const Field* matrix, CameraRecord& ca
   const Field* list = find_distortion(*source);
   const Field& named = list != nullptr ? *list : *source;
 
-  const ModelClaim claim = find_model_claim(holder, {list, matrix});
+  ModelClaim claim = find_model_claim(holder, {list, matrix});
   const auto shape = [&](std::string_view key) { return find_in_parts(key, {&holder, list, matrix}); };
   const Field* xi = shape("xi");
   LensSpec& lens = camera.lens;
@@ -230,6 +232,8 @@ void read_opencv_lens(const Field& holder, const Field* matrix, CameraRecord& ca
     return;
   }
 
+  // OpenCV's five, all in use, are no fisheye's, whatever the file calls its hardware.
+  if (claim.may_describe_hardware && terms.is_list && count == 5 && terms.values[4] != 0) claim.unknown = nullptr;
   camera.model_question = model_question(terms, camera.matrix, claim);
   if (!camera.model_question.empty()) lens.model.clear();
   if ((lens.model.empty() || lens.model == "radtan") && count > 0 && !is_opencv_count(count)) {

@@ -21,7 +21,8 @@ TEST(ModelLabels, AreObeyedUnderAnyKey) {
        {"model: distortion.kannala_brandt4", "lens: Fisheye", "projection: equidistant", "optics: KB4",
         "cam_type: fisheye", "made_with: cv2.fisheye", "camera_model: pinhole-equi", "cameraType: CameraModel.Fisheye",
         "dist_type: RS2_DISTORTION_KANNALA_BRANDT4", "metadata: {lens_type: fisheye}", "use_fisheye: true",
-        "Calibrate_UseFisheyeModel: 1", "distortion: fisheye", "distortion_model: plumb_bob\ntype: fisheye"}) {
+        "Calibrate_UseFisheyeModel: 1", "distortion: fisheye", "distortion_id: kb4", "wide_model: kb",
+        "distortion_model: plumb_bob\ntype: fisheye"}) {
     expect_vga_camera(mild_padded + label, mild_fisheye);
   }
   for (const char* label : {"distortion_model: rectilinear", "model: Inverse Brown Conrady", "fisheye: false"})
@@ -30,10 +31,21 @@ TEST(ModelLabels, AreObeyedUnderAnyKey) {
 
 TEST(ModelLabels, ProductsAndToolsAreNotModels) {
   for (const char* label : {"camera_model: GoPro Hero 9", "model: D435", "camera_type: color", "type: calibration",
-                            "lens_model: EF-S 18-55mm", "imu: {model: calibrated}", "board_type: circles"}) {
+                            "lens_model: EF-S 18-55mm", "imu: {model: calibrated}", "board_type: circles",
+                            "camera: {make: Acme, model: Falcon}"}) {
     expect_vga_camera(mild_padded + label, mild_radtan);
   }
   EXPECT_THAT(refusal_of(replaced(mild_padded, ", 0]", "]") + "tool: opencv"), HasSubstr("--model"));
+}
+
+TEST(ModelLabels, WordsAboutHardwareCastNoDoubtOnFiveCoefficientsInUse) {
+  const std::string five = unlabelled_head + "D: [-0.25, 0.07, 0.001, 0.002, -0.01]\n";
+  for (const char* label : {"camera_type: industrial", "lens: Computar", "calibration_type: circles"}) {
+    expect_vga_camera(five + label, {"radtan", {-0.25, 0.07, 0.001, 0.002, -0.01}});
+    EXPECT_THAT(refusal_of(mild_padded + label), HasSubstr("--model")) << label;
+  }
+  for (const char* label : {"camera_type: polynomial", "camera_type: 2", "lens: Computar\ncamera_model: bent"})
+    EXPECT_THAT(refusal_of(five + label), HasSubstr("--model")) << label;
 }
 
 TEST(ModelLabels, ThoseInDoubtAreAskedAbout) {
@@ -41,8 +53,10 @@ TEST(ModelLabels, ThoseInDoubtAreAskedAbout) {
   expect_question(mild_padded + "model: equisolid", "'equisolid'");
   expect_question(mild_padded + "lens_type: wide", "'wide'");
   expect_question(mild_padded + "camera_type: 2", "camera_type: the lens model '2'");
-  for (const char* remark :
-       {"hardware: {optics: {kind: fisheye}}", "tags: [fisheye]", "equidistant: true", "mapping: equisolid"})
+  for (const char* label : {"mapping: equisolid", "mapping: stereographic", "scheme: division", "lens_shape: CAHVORE",
+                            "modelIndex: 2", "model: {value: 3}"})
+    expect_question(mild_padded + label, "the lens model '");
+  for (const char* remark : {"hardware: {optics: {kind: fisheye}}", "tags: [fisheye]", "equidistant: true"})
     expect_question(mild_padded + remark, "speaks of a fisheye");
   expect_question(mild_padded + "distortion_model: none", "not those of that model");
   expect_question(mild_padded + "model: fisheye\ncamera_type: radtan", "name different models");
@@ -97,6 +111,7 @@ TEST(UnlikelyCoefficients, TheWiderTheLensTheSmallerItsTangentialTerms) {
   EXPECT_THAT(with_focal("190", "[0.003, 0.001, 0, 0, 0]"), HasSubstr("this wide"));
   // A webcam, as ROS calibrates it: roughly, and without k3.
   expect_vga_camera(unlabelled_head + "D: [-0.3, 0.1, 0.015, 0.007, 0]", {"radtan", {-0.3, 0.1, 0.015, 0.007}});
+  EXPECT_NO_THROW(chosen_from("K: [600, 0, 640, 0, 600, 360, 0, 0, 1]\nD: [0.05, -0.1, -0.007, 0.002, 0]"));
   EXPECT_NO_THROW(chosen_from("K: [700, 0, 320, 0, 700, 240, 0, 0, 1]\nD: [0.08, -0.2, 0.007, 0.02, 0]"));
 }
 
