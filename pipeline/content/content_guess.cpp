@@ -101,6 +101,7 @@ struct NeighbourTallies {
   // Among values above zero:
   Tally rough;   // The slope changes by several percent of the value, as in the texture of a photograph.
   Tally smooth;  // The slope changes by little more than rounding, as on a rendered surface.
+  Tally sloped;  // The same, of those that differ.
   Tally sheer;   // Of large steps: it is taken at once, where a lens would spread it over several pixels.
 
   NeighbourTallies(const SampleLines& samples, const ValueSpread& values, bool is_float) {
@@ -113,7 +114,11 @@ struct NeighbourTallies {
         const float value = line[i - 1];
         if (step != 0 || value != values.background) flat.add(step == 0);
         if (step != 0) {
-          clean.add(before == 0 && after == 0);
+          // A thin outline leaps back, where a shade would go on and grain would move only a little.
+          const auto is_sharp = [&](float next) {
+            return next == 0 || (next * step < 0 && std::min(std::abs(next), std::abs(step)) > 8 * least_step);
+          };
+          clean.add(is_sharp(before) && is_sharp(after) && (before == 0 || after == 0));
           terraced.add(std::abs(step) < 1.5F * least_step);
         }
         if (std::min({line[i - 3], line[i - 2], value, line[i]}) <= 0) continue;
@@ -123,6 +128,7 @@ struct NeighbourTallies {
         const bool is_smooth = bend <= std::max(rounding, 0.2F * std::abs(step));
         rough.add(bend > 0.03F * value + rounding);
         smooth.add(is_smooth);
+        if (step != 0) sloped.add(is_smooth);
         if (!is_smooth && std::abs(step) > 0.1F * value) {
           sheer.add(std::max(std::abs(before), std::abs(after)) < 0.15F * std::abs(step));
         }
@@ -152,6 +158,9 @@ double share_of_holes(const SampleLines& samples) {
 // Nothing stands at the camera, so depth keeps clear of zero, while a photograph's shadows run down to it. A thermal
 // picture keeps clear of it too, but has no holes, and spans only a small part of its own level.
 bool looks_like_depth(const SampleLines& samples, const ValueSpread& values, const NeighbourTallies& neighbours) {
+  // No photograph has both sheer edges and slopes without grain, unless its few levels hide the grain.
+  const bool has_fine_levels = values.high > 4096 * values.smallest_step();
+  if (has_fine_levels && neighbours.sheer.hits >= 8 && neighbours.sloped.share() > 0.9) return true;
   const bool keeps_clear_of_zero = values.low > 0.04F * values.median && values.low > 8 * values.smallest_step();
   if (!keeps_clear_of_zero || neighbours.rough.share() > 0.2) return false;
   if (share_of_holes(samples) >= 0.01) return true;
@@ -182,14 +191,18 @@ std::vector<std::string> words_in_name(const std::string& name) {
   return words;
 }
 
-// Of several telling words, as in depth_mask, the last one counts.
+// Of several telling words, as in depth_mask, the last one counts. A depth camera takes pictures too: depth_ir.
 Content content_of_words(const std::vector<std::string>& words) {
   static const std::set<std::string_view> depth{"depth", "depthmap", "zdepth", "disp", "disparity", "disparities"};
   static const std::set<std::string_view> labels{"label",        "labelid",  "labelmap",  "mask",
                                                  "seg",          "segmap",   "semantic",  "instance",
                                                  "segmentation", "panoptic", "annotation"};
+  static const std::set<std::string_view> pictures{"ir", "infra", "infrared", "amplitude", "intensity"};
   Content content = Content::automatic;
+  std::string_view before;
   for (const std::string_view word : words) {
+    if (content == Content::depth && pictures.contains(word) && before != "to") content = Content::automatic;
+    before = word;
     const std::string_view singular = word.substr(0, word.size() - (word.ends_with('s') ? 1 : 0));
     if (depth.contains(word) || depth.contains(singular)) content = Content::depth;
     if (labels.contains(singular)) content = Content::labels;

@@ -47,6 +47,16 @@ TEST_F(ContentGuesses, FlatRegionsAreLabels) {
   EXPECT_EQ(guess("gray", [](int x, int y) { return (x + y) % 17 == 0 ? 255 : 0; }), Content::labels);
 }
 
+TEST_F(ContentGuesses, ThinOutlinesBetweenRegionsAreNoShades) {
+  const auto outlined = [](int x, int y) { return x % 20 == 0 || y % 25 == 0 ? 255 : (x / 20 + 3 * (y / 25)) % 21; };
+  EXPECT_EQ(guess("gray", outlined), Content::labels);
+}
+
+TEST_F(ContentGuesses, ARenderedRoadIsDepthUpToItsHorizon) {
+  const auto road = [](int x, int y) { return is_in_ball(x, y) && y > 90 ? 3 : 800.0 / std::max(y - 20, 4); };
+  EXPECT_EQ(guess("gray16", [&](int x, int y) { return 256 * road(x, y) + x; }), Content::depth);
+}
+
 TEST_F(ContentGuesses, RenderedAndMeasuredDistancesAreDepth) {
   EXPECT_EQ(guess("grayf32", room), Content::depth);
   EXPECT_EQ(guess("gray16", [&](int x, int y) { return room(x, y) * (1000 + noise(5)); }), Content::depth);
@@ -82,15 +92,16 @@ TEST_F(ContentGuesses, BlankFramesAndFaintNoiseSayNothingUnlessTheyAreNamed) {
 }
 
 TEST_F(ContentGuesses, NamesAreReadAsWords) {
-  for (const char* name :
-       {"/a/frame-01.depth.png", "/a/depth/1.png", "/a/depth0/data/1.png", "/masks/depthMap_1.exr"}) {
+  for (const char* name : {"/a/frame-01.depth.png", "/a/depth/1.png", "/a/depth0/data/1.png", "/masks/depthMap_1.exr",
+                           "/a/depth_to_ir.png"}) {
     EXPECT_EQ(content_by_name(name), Content::depth) << name;
   }
   for (const char* name :
        {"/a/aachen_gtFine_labelIds.png", "/a/masks/train/1.png", "/a/depth_mask.png", "/SEG/1.png"}) {
     EXPECT_EQ(content_by_name(name), Content::labels) << name;
   }
-  for (const char* name : {"/depth/images/1.png", "/a/damask.png", "/a/display.png", "/a/masked/segway.png"}) {
+  for (const char* name :
+       {"/depth/images/1.png", "/a/damask.png", "/a/display.png", "/a/masked/segway.png", "/a/depth_cam_ir.png"}) {
     EXPECT_EQ(content_by_name(name), Content::automatic) << name;
   }
 }
