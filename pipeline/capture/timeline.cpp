@@ -218,6 +218,8 @@ bool Timeline::settle_video() {
     if (!offset) break;
     place(entry, *offset);
     last_video_arrival_ = entry.arrival;
+    if (entry.time != AV_NOPTS_VALUE)
+      last_video_time_ = video.last_dts != AV_NOPTS_VALUE ? video.last_dts : entry.time + *offset;
     has_placed = true;
     if (!first_shift_ && (!video.latest.empty() || packet_time(*entry.packet) == AV_NOPTS_VALUE))
       first_shift_ = *offset;
@@ -301,7 +303,8 @@ std::optional<std::int64_t> Timeline::first_video_offset(std::size_t index) {
   if (rules_.start) {
     const bool has_dts = error == 0 && entry.packet->dts != AV_NOPTS_VALUE;
     const std::int64_t decoded = has_dts ? bounded_microseconds(entry.packet->dts, stream_of(entry)) : entry.time;
-    video.offset = *rules_.start - std::clamp(decoded, entry.time - usual_interleaving, entry.time) + error;
+    video.offset = (last_video_time_ ? *last_video_time_ + step_of(entry) : *rules_.start) -
+                   std::clamp(decoded, entry.time - usual_interleaving, entry.time) + error;
   }
   return error != 0 ? begin_outlier(entry, entry.time + video.offset - error) : video.offset;
 }
@@ -312,10 +315,10 @@ std::optional<std::int64_t> Timeline::video_offset(std::size_t index) {
   const std::int64_t elapsed =
       std::min<std::int64_t>(std::llround((entry.arrival - last_video_arrival_) * 1e6), one_hour);
   if (rules_.is_live && packet_time(*entry.packet) == AV_NOPTS_VALUE) {
-    const std::int64_t arrived = video.last_dts == AV_NOPTS_VALUE ? rules_.start.value_or(0)
-                                                                  : video.last_dts + std::max<std::int64_t>(1, elapsed);
-    entry.time = arrived - video.offset;
-    entry.packet->pts = entry.packet->dts = from_microseconds(entry.time, stream_of(entry));
+    // It says nothing of the source's clock. RTSP often gives just the first frame no time.
+    last_video_time_ =
+        last_video_time_ ? *last_video_time_ + std::max<std::int64_t>(1, elapsed) : rules_.start.value_or(0);
+    entry.packet->pts = entry.packet->dts = from_microseconds(*last_video_time_ - video.offset, stream_of(entry));
     return video.offset;
   }
   if (entry.time == AV_NOPTS_VALUE) return video.offset;
@@ -369,7 +372,7 @@ std::optional<std::int64_t> Timeline::other_offset(std::size_t index, bool is_vi
   Track& track = track_of(entry);
   const Track& video = tracks_[video_];
   if (video.latest.empty()) {
-    const bool has_no_clock = first_shift_ || (cannot_wait() && !is_video_waiting);
+    const bool has_no_clock = (first_shift_ && !rules_.is_live) || (cannot_wait() && !is_video_waiting);
     return has_no_clock ? std::optional(video.offset) : std::nullopt;
   }
   if (track.latest.empty()) track.offset = video.offset;

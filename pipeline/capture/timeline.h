@@ -123,6 +123,7 @@ class Timeline {
   std::size_t waiting_bytes_ = 0;
   bool has_ended_ = false;
   double last_video_arrival_ = 0;
+  std::optional<std::int64_t> last_video_time_;  // When the packet that arrived then is decoded.
   std::optional<std::int64_t> first_shift_;
   std::int64_t video_start_ = 0;
   std::optional<std::int64_t> former_offset_;  // The video's, before its latest new clock.

@@ -102,7 +102,8 @@ TEST_F(Heifs, AnOddSizeAndGraySurvive) {
 }
 
 TEST_F(Heifs, AnHdrColourSpaceIsKeptOrNamed) {
-  ffmpeg(bars + "-frames:v 1 -pix_fmt yuv420p10le -color_primaries bt2020 -color_trc smpte2084 -c:v ffv1 in.mkv");
+  ffmpeg(bars +
+         "-frames:v 1 -pix_fmt yuv420p10le -vf setparams=color_primaries=bt2020:color_trc=smpte2084 -c:v ffv1 in.mkv");
   correct("in.mkv", "in.heic");
   EXPECT_THAT(attempt("in.heic", "out.heic").omissions, IsEmpty());
   EXPECT_EQ(tags("-ColorPrimaries -TransferCharacteristics -MatrixCoefficients", "out.heic"), "9\t16\t9\n");

@@ -243,6 +243,14 @@ TEST_F(Timelines, LiveSoundOnAClockOfItsOwnIsKeptAndNamed) {
   }
 }
 
+TEST_F(Timelines, ALiveFirstFrameWithoutATimeLeadsUpToTheRest) {
+  rules = {.is_live = true, .may_restart = true, .start = 1'000'000};
+  Stamps stamps = clip(50, 0, 0);
+  stamps[1].time = AV_NOPTS_VALUE;
+  EXPECT_EQ(mend(stamps), times_of(clip(50, 1000, 1000)));
+  EXPECT_TRUE(findings.empty());
+}
+
 TEST_F(Timelines, LiveFramesWithoutTimesGetThoseOfTheirArrival) {
   rules = {.is_live = true, .start = 0};
   const Times mended = mend(
