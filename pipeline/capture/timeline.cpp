@@ -163,6 +163,9 @@ Timeline::Jump Timeline::classify(std::size_t index, const Range& range) const {
   horizon = std::max(horizon, range.high - range.expected);
   if (is_ahead) horizon = std::min(horizon, jump + (is_video(entry) ? 0 : one_second));
 
+  // Live video does not stay in the queue behind a packet that waits.
+  const bool has_waited = rules_.is_live && entry.video_time && tracks_[video_].end - *entry.video_time > horizon;
+
   int frames_behind = 0;
   std::int64_t highest = time;
   for (std::size_t i = index + 1; i < entries_.size(); ++i) {
@@ -183,6 +186,7 @@ Timeline::Jump Timeline::classify(std::size_t index, const Range& range) const {
     }
     if (is_video(later) && (horizon -= step_of(later)) < 0) return Jump::lasting;
   }
+  if (has_waited) return Jump::lasting;
   if (!cannot_wait()) return Jump::unknown;
 
   // Nothing comes back at the very end, so there it takes other evidence to tell an outlier from a pause.

@@ -77,6 +77,7 @@ class Timelines : public testing::Test {
       frames += stamp.stream == video ? 1 : 0;
       most_frames_held = std::max(most_frames_held, frames - times[video].size());
     }
+    sound_before_end = times[sound].size();
     timeline.finish();
     collect();
     findings = timeline.take_findings();
@@ -86,6 +87,7 @@ class Timelines : public testing::Test {
   Timeline::Rules rules{.checks_first = true};
   std::vector<Timeline::Finding> findings;
   std::size_t most_frames_held = 0;
+  std::size_t sound_before_end = 0;
 
  private:
   const std::shared_ptr<AVFormatContext> container_{avformat_alloc_context(), avformat_free_context};
@@ -203,6 +205,7 @@ TEST_F(Timelines, LiveSoundThatIsStoredAfterALongFragmentStaysInStep) {
   Stamps stamps = clip(900, 0, 0);
   std::ranges::stable_sort(stamps, {}, [](const Stamp& stamp) { return std::pair(stamp.time / 12'000, stamp.stream); });
   EXPECT_EQ(mend(stamps), times_of(stamps));
+  EXPECT_EQ(sound_before_end, 1800);
   EXPECT_TRUE(findings.empty());
 }
 
@@ -227,6 +230,7 @@ TEST_F(Timelines, ALiveClockThatJumpsAheadIsFollowedInStep) {
   for (Stamp& stamp : stamps) stamp.time += stamp.time >= 2000 ? 60'000 : 0;
   EXPECT_EQ(mend(stamps), times_of(whole));
   EXPECT_EQ(most_frames_held, 1);
+  EXPECT_EQ(sound_before_end, 200);
 }
 
 TEST_F(Timelines, LiveSoundOnAClockOfItsOwnIsKeptAndNamed) {
@@ -236,7 +240,7 @@ TEST_F(Timelines, LiveSoundOnAClockOfItsOwnIsKeptAndNamed) {
       Stamps stamps = clip(100, 50'000, 50'000);
       for (Stamp& stamp : stamps) stamp.time += stamp.stream == sound && stamp.time >= 50'000 + from ? lead : 0;
       const std::vector<std::int64_t> times = mend(stamps)[sound];
-      ASSERT_EQ(times.size(), 200);
+      ASSERT_EQ(sound_before_end, 200);
       for (int i = 0; i < 200; ++i) ASSERT_NEAR(times[i], 20 * i, 40) << lead << " from " << from;
       EXPECT_THAT(findings, ElementsAre(Field(&Timeline::Finding::text, testing::HasSubstr("clock of its sound"))));
     }
