@@ -83,6 +83,8 @@ bool Demuxer::seek(std::int64_t ticks, const AVStream& track) {
   if (av_seek_frame(container_.get(), track.index, ticks, AVSEEK_FLAG_BACKWARD) < 0) return false;
   timeline_.emplace(*container_, video_->index, timeline_rules(*container_));
   has_ended_ = false;
+  complaints_.clear();
+  packets_taken_ = packets_read_;
   return true;
 }
 
@@ -114,35 +116,47 @@ void Demuxer::skip_towards(std::int64_t time, AVStream& track) {
 PacketPtr Demuxer::read() {
   PacketPtr packet = timeline_->pop();
   for (; !packet && !has_ended_; packet = timeline_->pop()) feed_timeline();
+  ++packets_taken_;
   return packet;
 }
 
 void Demuxer::feed_timeline() {
   const double start = steady_seconds();
   PacketPtr packet = new_packet();
+  std::string complaint;
   int result = av_read_frame(container_.get(), packet.get());
   // Some demuxers find their feet again after a bad packet.
   for (std::int64_t position = -1; result == AVERROR_INVALIDDATA || result == AVERROR(EAGAIN);) {
-    if (result == AVERROR_INVALIDDATA) complaint_ = failure_reason(result);
+    if (result == AVERROR_INVALIDDATA) complaint = failure_reason(result);
     if (std::exchange(position, avio_tell(bytes_.context())) >= avio_tell(bytes_.context())) break;
     result = av_read_frame(container_.get(), packet.get());
   }
   if (result == AVERROR(ENOMEM)) check(result, name_, "read");
   if (result < 0) {
     if (bytes_.context()->error < 0) result = bytes_.context()->error;
-    if (result != AVERROR_EOF && complaint_.empty()) complaint_ = failure_reason(result);
+    if (result != AVERROR_EOF && complaint.empty()) complaint = failure_reason(result);
+    keep_complaint(complaint);
     has_ended_ = true;
     return timeline_->finish();
   }
-  if (std::string flaw = ending_->note(*packet); complaint_.empty()) complaint_ = std::move(flaw);
+  const std::string flaw = ending_->note(*packet);
+  keep_complaint(complaint.empty() ? flaw : complaint);
+  ++packets_read_;
   if (!is_seekable()) waited_seconds_ += steady_seconds() - start;
   timeline_->push(std::move(packet), waited_seconds_);
 }
 
+void Demuxer::keep_complaint(const std::string& seen) {
+  const std::string logged = watch_.take_complaint();
+  if (!logged.empty() || !seen.empty()) complaints_.emplace_back(packets_read_, logged.empty() ? seen : logged);
+}
+
 std::string Demuxer::take_complaint() {
-  std::string logged = watch_.take_complaint();
-  std::string seen = std::exchange(complaint_, {});
-  return logged.empty() ? seen : logged;
+  std::string first;
+  for (; !complaints_.empty() && complaints_.front().first < packets_taken_; complaints_.pop_front()) {
+    if (first.empty()) first = complaints_.front().second;
+  }
+  return first;
 }
 
 std::string Demuxer::read_failure() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <optional>
 #include <vector>
@@ -47,6 +48,7 @@ class Demuxer {
   bool seek(std::int64_t ticks, const AVStream& track);
   bool reads_whole_key_frame(const AVStream& track);
   void feed_timeline();
+  void keep_complaint(const std::string& seen);
 
   const std::filesystem::path name_;
   ByteStream bytes_;
@@ -59,7 +61,10 @@ class Demuxer {
   bool has_ended_ = false;
   double waited_seconds_ = 0;    // For a pipe's writer.
   std::string probe_complaint_;  // About packets that were read ahead, at no known place.
-  std::string complaint_;
+  // The timeline reads ahead, so each complaint waits until the packets before it have been taken.
+  std::deque<std::pair<std::int64_t, std::string>> complaints_;
+  std::int64_t packets_read_ = 0;
+  std::int64_t packets_taken_ = 0;
 };
 
 }  // namespace undistort

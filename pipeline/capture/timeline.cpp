@@ -439,7 +439,11 @@ void Timeline::place(Entry& entry, std::int64_t offset) {
   Track& track = track_of(entry);
   entry.is_placed = true;
   shift_packet(*entry.packet, from_microseconds(offset, stream_of(entry)));
-  if (entry.time == AV_NOPTS_VALUE) return;
+  if (entry.time == AV_NOPTS_VALUE) {
+    // A program stream may state the time of only one frame in many.
+    if ((entry.packet->flags & AV_PKT_FLAG_DISCARD) == 0) track.end += step_of(entry);
+    return;
+  }
 
   const bool follows_outlier = track.outlier_offset.has_value();
   if (offset == track.offset) track.outlier_offset.reset();

@@ -295,7 +295,7 @@ void VideoSource::give_time(AVFrame& frame) {
   // FFmpeg's guess is for files that store their times in decoding order. One outlier would mislead it for good.
   const bool is_trusted = has_display_times_ && frame.pts != AV_NOPTS_VALUE;
   const std::int64_t stated = slots_ ? slots_->take(frame) : is_trusted ? frame.pts : frame.best_effort_timestamp;
-  has_guessed_times_ |= stated != frame.pts && video_.codecpar->video_delay > 0;
+  has_guessed_times_ |= stated == AV_NOPTS_VALUE || (stated != frame.pts && video_.codecpar->video_delay > 0);
   frame.pts = counts_frames_ ? AV_NOPTS_VALUE : stated;
 }
 

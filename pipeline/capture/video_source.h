@@ -63,7 +63,7 @@ class VideoSource : public Source {
   bool reported_late_stream_ = false;
   bool reported_new_clock_ = false;
   bool has_display_times_ = false;  // Its packets' times have been seen to go back and forth with B-frames.
-  bool has_guessed_times_ = false;  // FFmpeg has preferred decoding times to them.
+  bool has_guessed_times_ = false;  // Some frames have had none, or FFmpeg has preferred decoding times.
 
   std::optional<FrameSlots> slots_;  // For reordered video in AVI.
   FrameTimes times_;

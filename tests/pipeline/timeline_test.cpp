@@ -200,6 +200,18 @@ TEST_F(Timelines, APauseAtEitherEndOrBeforeAJoinIsKept) {
   }
 }
 
+TEST_F(Timelines, FramesWithoutTimesAreNoGap) {
+  Stamps stamps = clip(150, 0, 0);
+  for (Stamp& stamp : stamps) {
+    if (stamp.stream != video || stamp.time == 0) continue;
+    // The only ones that have times are a key frame and the B-frames before it.
+    stamp.is_key = stamp.time == 4000;
+    stamp.time = stamp.time == 4000 ? 4040 : stamp.time == 4040 ? 4000 : stamp.time == 4080 ? 4020 : AV_NOPTS_VALUE;
+  }
+  EXPECT_EQ(mend(stamps), times_of(stamps));
+  EXPECT_TRUE(findings.empty());
+}
+
 TEST_F(Timelines, LiveSoundThatIsStoredAfterALongFragmentStaysInStep) {
   rules = {.is_live = true, .may_restart = true, .start = 0};
   Stamps stamps = clip(900, 0, 0);
