@@ -204,7 +204,7 @@ std::string InputEnding::shortfall(const ByteStream* bytes) const {
   const std::int64_t start = container_.start_time != AV_NOPTS_VALUE ? container_.start_time : 0;
   const double seconds = reached_ != AV_NOPTS_VALUE ? av_sat_sub64(reached_, start) * 1e-6 : 0;
   constexpr std::size_t signature_bytes = 10;
-  if (!ends.rest.empty() && ends.rest.find(ends.head.substr(0, signature_bytes)) != std::string::npos) {
+  if (packets_ > 0 && ends.rest.find(ends.head.substr(0, signature_bytes)) != std::string::npos) {
     return fmt::format("another file is joined to it after {:.2f} s, which cannot be read", seconds);
   }
   if (has_lost_data_to_zeros(ends)) return fmt::format("it holds only zeros after {:.2f} s", seconds);
